@@ -1,0 +1,72 @@
+#pragma once
+
+// What the guest's init and the simulator agree on.
+
+#include <cstdint>
+
+namespace tracesim::guest_init {
+
+/// Init writes a byte here once the kernel is ready, and before it has seen anything of the host.
+inline constexpr std::uint16_t booted_port = 0xF5;
+
+/// If init fails before it can reach standard error, it says why on the console and writes
+/// `failure_status` here.
+inline constexpr std::uint16_t exit_port = 0xF4;
+inline constexpr int failure_status = 125;
+
+/// In the initramfs: the modules, named 0, 1, 2 and so on in the order of loading.
+inline constexpr const char* modules_folder = "modules";
+
+inline constexpr const char* mount_tag = "host";
+
+/// The names that 9P attaches to.
+namespace tree {
+inline constexpr const char* root = "root";
+inline constexpr const char* directory = "directory";
+inline constexpr const char* session = "session";
+}  // namespace tree
+
+/// The files of the session's tree.
+namespace file {
+inline constexpr const char* description = "description";  ///< Fields.
+inline constexpr const char* input = "input";              ///< Frames.
+inline constexpr const char* events = "events";            ///< Frames.
+inline constexpr const char* output = "output";
+inline constexpr const char* error = "error";
+inline constexpr const char* status = "status";  ///< Takes one byte.
+}  // namespace file
+
+/// A field is one of these letters, then text, then a zero byte.
+enum class Field : char {
+    argument = 'a',
+    variable = 'v',
+    directory = 'd',
+    temporary = 't',
+    bind_source = 'b',
+    bind_target = 'B',  ///< Follows its source.
+    time = 'c',
+    streams = 's',  ///< A `Stream` each for standard input, output and error.
+    rows = 'y',
+    columns = 'x',
+};
+
+enum class Stream : char {
+    null = 'n',
+    pipe = 'p',
+    terminal = 't',
+    as_output = 'o',  ///< Standard error shares the pipe of standard output, to keep their order.
+};
+
+/// Linux repeats a short read until its buffer is full. So a read of frames always gets as many
+/// bytes as it asks for: this header, data, and padding.
+struct Frame {
+    enum class Kind : std::uint32_t {
+        data,    ///< `value` bytes follow. None is the end of the input.
+        signal,  ///< `value` is its number.
+        window,  ///< `value` has the rows in its upper half, and the columns in its lower.
+    };
+    Kind kind;
+    std::uint32_t value;
+};
+
+}  // namespace tracesim::guest_init
