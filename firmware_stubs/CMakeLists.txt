@@ -1,3 +1,8 @@
-tracesim_library(tracesim_firmware)
+# The reference drivers, for the host.
+file(GLOB driver_sources CONFIGURE_DEPENDS *.cpp)
+add_library(tracesim_firmware STATIC ${driver_sources})
+target_link_libraries(tracesim_firmware PUBLIC tracesim_options)
 target_compile_options(tracesim_firmware PRIVATE
     -ffreestanding -fno-exceptions -fno-rtti -fno-stack-protector)
+
+add_subdirectory(guest_init)

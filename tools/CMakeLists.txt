@@ -1,5 +1,5 @@
 tracesim_library(tracesim_tools tracesim_platform tracesim_race Boost::program_options Boost::json
-    ${PFM_LIBRARY})
+    Boost::iostreams ${PFM_LIBRARY})
 target_compile_definitions(tracesim_tools PRIVATE TRACESIM_VERSION="${PROJECT_VERSION}")
 
 # embed(FOLDER PATTERN...): has embedded_files() list those files under that folder's name.
@@ -19,8 +19,15 @@ embed(lessons ${PROJECT_SOURCE_DIR}/traces/lessons/*.scenario)
 embed(exercises ${PROJECT_SOURCE_DIR}/traces/exercises/*.scenario)
 embed(page page/source/*.html page/source/*.css page/source/*.js)
 embed(d3 ${D3_SCRIPT})
+embed(scripts ${PROJECT_SOURCE_DIR}/scripts/get-kernel)
 configure_file(embedded_files.cpp.in embedded_file_table.cpp @ONLY)
 target_sources(tracesim_tools PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_file_table.cpp)
+
+set(guest_init ${PROJECT_BINARY_DIR}/firmware_stubs/guest_init/guest_init)
+target_sources(tracesim_tools PRIVATE linux/guest_init_image.S)
+set_source_files_properties(linux/guest_init_image.S PROPERTIES
+    COMPILE_DEFINITIONS GUEST_INIT="${guest_init}" OBJECT_DEPENDS ${guest_init})
+add_dependencies(tracesim_tools guest_init)
 
 add_executable(tracesim main.cpp)
 target_link_libraries(tracesim PRIVATE tracesim_tools)

@@ -57,6 +57,9 @@ public:
     /// The command's status as a shell has it, once all its output and files have been written.
     std::optional<int> exit_status() const;
 
+    /// The host's paths of the files that the guest has opened to read and not to write.
+    std::vector<std::string> files_read() const;
+
 private:
     struct State;
     std::unique_ptr<State> state_;

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "firmware_stubs/guest_init/description.hpp"
+
+#include <sys/types.h>
+
+namespace tracesim::guest_init {
+
+/// The command's standard streams, and the copying between them and the host's.
+class Streams {
+public:
+    /// Opens the session's files, so the root must not have changed yet.
+    explicit Streams(const Description& description);
+
+    /// In the command's process: makes the streams its own.
+    void adopt() const;
+
+    /// Starts the threads that pass the host's input and signals to the command.
+    void serve(pid_t command);
+
+    /// Copies output to the host until `descriptor` is readable.
+    void copy_output_until(int descriptor);
+    /// Copies the output that is left. Returns false if any was lost that a reader wanted.
+    bool drain();
+
+private:
+    struct Output {
+        int from = -1;
+        int to = -1;
+    };
+
+    int open_terminal(const Description& description, int host);
+    int open_output_pipe(int host);
+    bool copy(Output& output);
+    void pass_input() const;
+    void pass_events() const;
+
+    int host_input_;
+    int host_events_ = -1;
+    int input_ = -1;     ///< Where init writes the command's input.
+    int terminal_ = -1;  ///< The master side.
+    std::array<int, 3> command_ends_{};
+    int command_terminal_ = -1;
+    std::vector<Output> outputs_;
+    pid_t command_ = 0;
+    bool has_lost_output_ = false;
+};
+
+}  // namespace tracesim::guest_init

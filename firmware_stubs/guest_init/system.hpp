@@ -1,0 +1,45 @@
+#pragma once
+
+// Init's ways out: to the simulator's ports, and to the session's files.
+
+#include <string>
+#include <string_view>
+
+namespace tracesim::guest_init {
+
+/// Tells the simulator that it may save the machine.
+void signal_booted();
+
+/// Mounts the session's files. From then on a failure is reported through them.
+void open_session();
+int open_session_file(const char* name, int access);
+
+/// Where the host's standard error is written.
+int host_error();
+
+[[noreturn]] void finish(int status);
+
+/// Says "`what`: " and the text of errno.
+void complain(int descriptor, std::string_view what);
+
+/// Complains that init cannot do `what`, and ends the run.
+[[noreturn]] void fail(std::string_view what);
+
+/// Passes on what a system call returned, or fails.
+template <class Result>
+Result must(Result result, std::string_view what)
+{
+    if (result < 0) {
+        fail(what);
+    }
+    return result;
+}
+
+/// Returns false, with errno set, if not all was taken.
+bool write_all(int descriptor, std::string_view data);
+
+/// Mounts one of the file server's trees.
+void mount_tree(const char* tree, const std::string& target, unsigned long flags,
+                const char* cache);
+
+}  // namespace tracesim::guest_init

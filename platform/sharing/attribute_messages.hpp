@@ -1,0 +1,18 @@
+#pragma once
+
+// The messages that carry a file's or a file system's attributes.
+
+#include "platform/sharing/host_node.hpp"
+
+namespace tracesim::sharing {
+
+/// The body of Rgetattr.
+void put_attributes(const Attributes& file, Encoder& out);
+
+/// Carries out the rest of a Tsetattr.
+void set_attributes(HostNode& file, Decoder& in);
+
+/// The body of Rstatfs. The figures are fixed, since the host's free space never repeats.
+void put_file_system(Encoder& out);
+
+}  // namespace tracesim::sharing

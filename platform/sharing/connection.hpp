@@ -1,0 +1,64 @@
+#pragma once
+
+#include "platform/sharing/file_server.hpp"
+#include "platform/sharing/host_node.hpp"
+
+#include <unordered_map>
+
+namespace tracesim::sharing {
+
+/// One client's fids and waiting reads, and what each of its requests means.
+class Connection {
+public:
+    /// Gives the top of the tree with that name, or fails.
+    using Attach = std::function<std::unique_ptr<Node>(std::string_view)>;
+
+    /// Replies are appended to `replies`.
+    Connection(Attach attach, std::vector<Reply>& replies)
+        : attach_(std::move(attach)), replies_(replies)
+    {
+    }
+
+    void handle(Ticket ticket, std::span<const u8> request);
+    void retry_reads();
+    std::optional<int> awaited_descriptor() const;
+
+private:
+    struct Fid {
+        std::shared_ptr<Node> node;
+        std::vector<Entry> entries;  ///< Of a directory, as they were when reading began.
+    };
+
+    struct Read {
+        Ticket ticket;
+        u16 tag = 0;
+        std::shared_ptr<Node> node;
+        u64 offset = 0;
+        u32 count = 0;
+    };
+
+    void serve(Request type, Decoder& in, Encoder& out);
+    void change_directory(Request type, Decoder& in, Encoder& out);
+    void version(Decoder& in, Encoder& out);
+    void attach(Decoder& in, Encoder& out);
+    void walk(Decoder& in, Encoder& out);
+    void read_directory(Decoder& in, Encoder& out);
+    void start_read(Ticket ticket, u16 tag, Decoder& in);
+    bool finish_read(const Read& read);
+    void cancel_reads(std::optional<u16> tag);
+
+    Fid& fid(u32 number);
+    void add_fid(u32 number, std::shared_ptr<Node> node);
+    std::shared_ptr<Node> take_fid(u32 number);
+    u32 most_data_bytes() const;
+    void reply(Ticket ticket, Request type, u16 tag, const Encoder& body);
+    void reply_error(Ticket ticket, u16 tag, int number);
+
+    Attach attach_;
+    std::vector<Reply>& replies_;
+    u32 message_bytes_ = most_message_bytes;
+    std::unordered_map<u32, Fid> fids_;
+    std::vector<Read> waiting_;
+};
+
+}  // namespace tracesim::sharing

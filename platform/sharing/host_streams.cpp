@@ -1,0 +1,149 @@
+#include "platform/sharing/host_streams.hpp"
+
+#include "platform/process/errors.hpp"
+#include "platform/process/files/host_descriptor.hpp"
+
+#include <poll.h>
+
+#include <csignal>
+
+namespace tracesim::sharing {
+namespace {
+
+using guest_init::Stream;
+
+constexpr cc_t control_right_bracket = 0x1D;
+
+bool is_same_file(int first, int second)
+{
+    struct stat one {};
+    struct stat other {};
+    return ::fstat(first, &one) == 0 && ::fstat(second, &other) == 0 &&
+           process::FileIdentity::of(one) == process::FileIdentity::of(other);
+}
+
+bool has_no_input(int descriptor)
+{
+    struct stat status {};
+    struct stat null {};
+    if (::fstat(descriptor, &status) != 0) {
+        return true;
+    }
+    if (::isatty(descriptor) != 0) {
+        // Reading ahead would stop a job in the background.
+        const pid_t foreground = ::tcgetpgrp(descriptor);
+        return foreground > 0 && foreground != ::getpgrp();
+    }
+    return S_ISCHR(status.st_mode) && ::stat("/dev/null", &null) == 0 &&
+           status.st_rdev == null.st_rdev;
+}
+
+/// While it lives, a write to a closed pipe only fails.
+class NoBrokenPipeSignal {
+public:
+    NoBrokenPipeSignal()
+    {
+        ::sigemptyset(&signal_);
+        ::sigaddset(&signal_, SIGPIPE);
+        ::pthread_sigmask(SIG_BLOCK, &signal_, &before_);
+    }
+    ~NoBrokenPipeSignal()
+    {
+        const timespec at_once{};
+        ::sigtimedwait(&signal_, nullptr, &at_once);
+        ::pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+    }
+
+private:
+    sigset_t signal_{};
+    sigset_t before_{};
+};
+
+}  // namespace
+
+HostStreams::HostStreams(const Session& session) : input_(session.input)
+{
+    auto& [input, output, error] = kinds_;
+    kinds_.fill(Stream::pipe);
+    const bool is_joined = is_same_file(session.output, session.error);
+    if (::isatty(session.output) != 0) {
+        terminal_ = session.output;
+        output = Stream::terminal;
+        error = is_joined ? Stream::terminal : Stream::pipe;
+    } else if (::isatty(session.error) != 0) {
+        terminal_ = session.error;
+        error = Stream::terminal;
+    } else if (is_joined) {
+        error = Stream::as_output;
+    }
+    // In a pipeline the terminal is shared with other programs, and must stay as it is.
+    if (has_no_input(input_)) {
+        input = Stream::null;
+    } else if (output == Stream::terminal && ::isatty(input_) != 0) {
+        input = Stream::terminal;
+    }
+}
+
+winsize HostStreams::window() const
+{
+    winsize size{};
+    ::ioctl(terminal_, TIOCGWINSZ, &size);
+    return size;
+}
+
+std::optional<std::string> HostStreams::read(std::size_t most)
+{
+    pollfd request{input_, POLLIN, 0};
+    if (::poll(&request, 1, 0) <= 0) {
+        return std::nullopt;
+    }
+    std::string data(most, '\0');
+    const ssize_t size = ::read(input_, data.data(), most);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) {
+        return std::nullopt;
+    }
+    data.resize(size < 0 ? 0 : size);
+    return data;
+}
+
+std::size_t HostStreams::write(int descriptor, std::string_view data)
+{
+    const NoBrokenPipeSignal guard;
+    std::size_t done = 0;
+    while (done < data.size()) {
+        const ssize_t size = ::write(descriptor, data.data() + done, data.size() - done);
+        if (size >= 0) {
+            done += size;
+        } else if (pollfd request{descriptor, POLLOUT, 0};
+                   errno != EAGAIN || ::poll(&request, 1, -1) < 0) {
+            process::require(done > 0, errno);
+            break;
+        }
+    }
+    return done;
+}
+
+void HostStreams::make_terminal_raw()
+{
+    termios modes{};
+    if (!is_interactive() || saved_modes_ || ::tcgetattr(input_, &modes) != 0) {
+        return;
+    }
+    saved_modes_ = modes;
+    ::cfmakeraw(&modes);
+    // One key must still reach tracesim, for a guest that hangs.
+    modes.c_lflag |= ISIG;
+    modes.c_cc[VINTR] = control_right_bracket;
+    modes.c_cc[VQUIT] = modes.c_cc[VSUSP] = _POSIX_VDISABLE;
+    ::tcsetattr(input_, TCSANOW, &modes);
+}
+
+void HostStreams::restore_terminal()
+{
+    if (saved_modes_) {
+        ::tcsetattr(input_, TCSANOW, &*saved_modes_);
+        saved_modes_.reset();
+    }
+}
+
+}  // namespace tracesim::sharing

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "firmware_stubs/guest_init/protocol.hpp"
+#include "platform/sharing/session.hpp"
+
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include <array>
+#include <optional>
+
+namespace tracesim::sharing {
+
+/// The host's standard streams, and what stands for each of them in the guest.
+class HostStreams {
+public:
+    explicit HostStreams(const Session& session);
+    ~HostStreams() { restore_terminal(); }
+    HostStreams(const HostStreams&) = delete;
+    HostStreams& operator=(const HostStreams&) = delete;
+
+    /// For input, output and error.
+    const std::array<guest_init::Stream, 3>& kinds() const { return kinds_; }
+
+    /// Whether the guest's terminal takes the keys, so that the host's must be raw.
+    bool is_interactive() const { return kinds_[0] == guest_init::Stream::terminal; }
+    winsize window() const;
+
+    /// Gives nothing if there is no input yet, and no bytes at its end.
+    std::optional<std::string> read(std::size_t most);
+    /// Waits until all is written, so that a slow reader changes nothing in the guest. Fails
+    /// with a SystemError, and raises no SIGPIPE.
+    static std::size_t write(int descriptor, std::string_view data);
+
+    void make_terminal_raw();
+    void restore_terminal();
+
+private:
+    int input_;
+    int terminal_ = -1;
+    std::array<guest_init::Stream, 3> kinds_{};
+    std::optional<termios> saved_modes_;
+};
+
+}  // namespace tracesim::sharing

@@ -1,0 +1,186 @@
+#include "platform/sharing/session_tree.hpp"
+
+#include "platform/sharing/file_server.hpp"
+
+#include <algorithm>
+
+namespace tracesim::sharing {
+namespace {
+
+using guest_init::Field;
+using guest_init::Frame;
+namespace file = guest_init::file;
+
+constexpr std::array<std::string_view, 6> file_names = {
+    file::description, file::error, file::events, file::input, file::output, file::status};
+
+std::string describe(const Session& session, const HostStreams& streams, winsize window)
+{
+    std::string fields;
+    const auto add = [&](Field field, const std::string& text) {
+        fields += static_cast<char>(field) + text + '\0';
+    };
+    for (const std::string& argument : session.command) {
+        add(Field::argument, argument);
+    }
+    for (const std::string& variable : session.environment) {
+        add(Field::variable, variable);
+    }
+    for (const std::string& folder : session.temporary) {
+        add(Field::temporary, folder);
+    }
+    for (const Bind& bind : session.binds) {
+        add(Field::bind_source, bind.source);
+        add(Field::bind_target, bind.target);
+    }
+    add(Field::directory, session.directory);
+    add(Field::time, std::to_string(session.start_time));
+    const auto [input, output, error] = streams.kinds();
+    add(Field::streams,
+        {static_cast<char>(input), static_cast<char>(output), static_cast<char>(error)});
+    add(Field::rows, std::to_string(window.ws_row));
+    add(Field::columns, std::to_string(window.ws_col));
+    return fields;
+}
+
+std::string padded(Frame frame, std::string_view data, u32 count)
+{
+    std::string bytes(reinterpret_cast<const char*>(&frame), sizeof frame);
+    bytes += data;
+    bytes.resize(count);
+    return bytes;
+}
+
+}  // namespace
+
+/// With no name it is the directory.
+class SessionTree::File : public Node {
+public:
+    File(SessionTree& tree, std::string name) : tree_(tree), name_(std::move(name)) {}
+
+    std::unique_ptr<Node> clone() const override { return std::make_unique<File>(tree_, name_); }
+
+    std::unique_ptr<Node> walk(const std::string& name) const override
+    {
+        require(name_.empty(), ENOTDIR);
+        require(name == ".." || std::ranges::count(file_names, name) != 0, ENOENT);
+        return std::make_unique<File>(tree_, name == ".." ? "" : name);
+    }
+
+    Attributes attributes() override
+    {
+        if (name_.empty()) {
+            return {.number = file_names.size() + 1, .mode = S_IFDIR | 0700};
+        }
+        return {
+            .number = static_cast<u64>(std::ranges::find(file_names, name_) - file_names.begin()),
+            .mode = S_IFREG | 0600,
+            .size = name_ == file::description ? tree_.description_.size() : most_message_bytes};
+    }
+
+    void open(u32 /*flags*/) override
+    {
+        // Init opens this last of all, with its clock set.
+        if (name_ == file::events) {
+            tree_.start();
+        }
+    }
+
+    std::vector<Entry> list() override
+    {
+        std::vector<Entry> entries;
+        for (const std::string_view name : file_names) {
+            entries.push_back({std::string(name), walk(std::string(name))->attributes()});
+        }
+        return entries;
+    }
+
+    std::optional<std::string> read(u64 offset, u32 count) override
+    {
+        if (name_ == file::description) {
+            return tree_.description_.substr(std::min(offset, tree_.description_.size()), count);
+        }
+        require(name_ == file::input || name_ == file::events, EBADF);
+        require(count > sizeof(Frame), EINVAL);
+        return name_ == file::input ? tree_.read_input(count) : tree_.read_event(count);
+    }
+
+    u32 write(u64 /*offset*/, std::string_view data) override
+    {
+        if (name_ == file::status) {
+            tree_.finish(data);
+            return 1;
+        }
+        require(name_ == file::output || name_ == file::error, EBADF);
+        const Session& session = tree_.session_;
+        return static_cast<u32>(
+            HostStreams::write(name_ == file::output ? session.output : session.error, data));
+    }
+
+    std::optional<int> source() const override
+    {
+        return name_ == file::input ? std::optional(tree_.session_.input) : std::nullopt;
+    }
+
+private:
+    SessionTree& tree_;
+    std::string name_;
+};
+
+SessionTree::SessionTree(const Session& session, Disguise& disguise)
+    : session_(session), disguise_(disguise), streams_(session), window_(streams_.window()),
+      description_(describe(session, streams_, window_))
+{
+}
+
+std::unique_ptr<Node> SessionTree::top()
+{
+    return std::make_unique<File>(*this, "");
+}
+
+void SessionTree::send_signal(int number)
+{
+    events_.push_back({Frame::Kind::signal, static_cast<u32>(number)});
+}
+
+void SessionTree::start()
+{
+    if (!std::exchange(has_started_, true)) {
+        disguise_.start_clock();
+        streams_.make_terminal_raw();
+    }
+}
+
+std::optional<std::string> SessionTree::read_input(u32 count)
+{
+    const std::optional<std::string> data = streams_.read(count - sizeof(Frame));
+    if (!data) {
+        return std::nullopt;
+    }
+    return padded({Frame::Kind::data, static_cast<u32>(data->size())}, *data, count);
+}
+
+std::optional<std::string> SessionTree::read_event(u32 count)
+{
+    if (streams_.is_interactive()) {
+        const winsize before = std::exchange(window_, streams_.window());
+        if (window_.ws_row != before.ws_row || window_.ws_col != before.ws_col) {
+            events_.push_back({Frame::Kind::window, u32{window_.ws_row} << 16 | window_.ws_col});
+        }
+    }
+    if (events_.empty()) {
+        return std::nullopt;
+    }
+    const Frame event = events_.front();
+    events_.pop_front();
+    return padded(event, {}, count);
+}
+
+void SessionTree::finish(std::string_view status)
+{
+    require(status.size() == 1 && !exit_status_, EINVAL);
+    exit_status_ = static_cast<u8>(status[0]);
+    streams_.restore_terminal();
+}
+
+}  // namespace tracesim::sharing

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "platform/sharing/disguise.hpp"
+#include "platform/sharing/host_streams.hpp"
+
+#include <deque>
+
+namespace tracesim::sharing {
+
+/// The files by which the guest's init learns what to run, and passes on its streams and status.
+/// guest_init/protocol.hpp describes them.
+class SessionTree {
+public:
+    SessionTree(const Session& session, Disguise& disguise);
+
+    std::unique_ptr<Node> top();
+
+    void send_signal(int number);
+    bool has_started() const { return has_started_; }
+    std::optional<int> exit_status() const { return exit_status_; }
+
+private:
+    class File;
+
+    void start();
+    std::optional<std::string> read_input(u32 count);
+    std::optional<std::string> read_event(u32 count);
+    void finish(std::string_view status);
+
+    const Session& session_;
+    Disguise& disguise_;
+    HostStreams streams_;
+    winsize window_;
+    std::string description_;
+    std::deque<guest_init::Frame> events_;
+    bool has_started_ = false;
+    std::optional<int> exit_status_;
+};
+
+}  // namespace tracesim::sharing
