@@ -34,12 +34,20 @@ constexpr Parameter guessed(std::string_view name, std::string_view unit, u64 ma
                   "one figure for something that varies on real parts");
 }
 
+constexpr Parameter fitted(std::string_view name, std::string_view unit, u64 minimum, u64 maximum,
+                           std::string_view default_value, std::string_view meaning)
+{
+    return number(name, unit, minimum, maximum, default_value, meaning, Provenance::guessed,
+                  "fitted to llvm-mca on haswell and skylake");
+}
+
 /// Work that the host does in place of a kernel. An ideal machine does it in no time.
 constexpr Parameter host_work(std::string_view name, std::string_view default_value,
-                              std::string_view meaning)
+                              std::string_view meaning,
+                              std::string_view source = "the order of what Linux takes")
 {
-    Parameter row = number(name, "cycles", 0, 100'000'000, default_value, meaning,
-                           Provenance::guessed, "the order of what Linux takes");
+    Parameter row =
+        number(name, "cycles", 0, 100'000'000, default_value, meaning, Provenance::guessed, source);
     row.ideal_value = "0";
     return row;
 }
@@ -86,12 +94,25 @@ constexpr auto rows = std::to_array<Parameter>({
             "The latency of DIV and IDIV up to 32 bits"),
     guessed("core.divide64_latency", "cycles", 1000, "42", "The latency of 64-bit DIV and IDIV"),
     documented("core.float_add_latency", "cycles", 100, "4",
-               "The latency of SSE addition, subtraction and comparison"),
+               "The latency of SSE addition, subtraction, comparison and conversion"),
     documented("core.float_add_ports", "ports", 8, "2", "How many SSE additions start in a cycle"),
     documented("core.float_multiply_latency", "cycles", 100, "4",
-               "The latency of SSE multiplication and conversion"),
+               "The latency of SSE multiplication"),
     guessed("core.float_divide_latency", "cycles", 1000, "14",
-            "The latency of double-precision division and square root"),
+            "The latency of double-precision division"),
+    fitted("core.float_divide_interval", "cycles", 1, 1000, "4",
+           "From one double-precision division or square root to the next that can start"),
+    fitted("core.square_root_latency", "cycles", 1, 1000, "18",
+           "The latency of a double-precision square root"),
+    fitted("core.float_logic_ports", "ports", 1, 3, "3",
+           "How many of ANDPS and its like start in a cycle"),
+    fitted("core.vector_multiply_ports", "ports", 1, 2, "2",
+           "How many packed integer multiplications or shifts start in a cycle; additions get one "
+           "more"),
+    fitted("core.carry_latency", "cycles", 1, 8, "1",
+           "The latency of ADC, SBB and CMOV, and their micro-ops"),
+    fitted("core.indexed_load_penalty", "cycles", 0, 100, "1",
+           "What an index register adds to the latency of a plain load"),
     guessed("core.locked_latency", "cycles", 1000, "18", "The latency of an atomic instruction"),
     documented("cache.l1i_kib", "KiB", 1024, "32", "The size of the L1 instruction cache"),
     documented("cache.l1i_ways", "ways", 64, "8", "The associativity of the L1 instruction cache"),
@@ -120,7 +141,8 @@ constexpr auto rows = std::to_array<Parameter>({
     host_work("host.context_switch_cycles", "2000", "Charged for each switch between threads"),
     host_work("host.signal_cycles", "1500", "Charged for each fault and each handled signal"),
     host_work("host.msr_cycles", "100", "Charged for each MSR access of the driver"),
-    host_work("host.pmi_cycles", "1000", "Charged for entering and leaving the PMI handler"),
+    host_work("host.pmi_cycles", "2200", "Charged for entering and leaving the PMI handler",
+              "fitted, so that batching PEBS records is 3 to 4 times cheaper (LKML, 2014)"),
     host_work("host.sample_cycles", "300", "Charged for each sample that the driver hands on"),
 });
 

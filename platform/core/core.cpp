@@ -42,6 +42,16 @@ Cycles Core::twin_now() const
     return engine_->twin_now();
 }
 
+void Core::watch_stream(StreamWatcher& watcher)
+{
+    engine_->watch_stream(watcher);
+}
+
+void Core::supply_instructions(InstructionSupplier& supplier)
+{
+    engine_->supply_instructions(supplier);
+}
+
 Stop Core::run(u64 instructions)
 {
     return engine_->run(instructions);

@@ -18,6 +18,8 @@ struct Profile;
 namespace tracesim::x86 {
 
 class Engine;
+class InstructionSupplier;
+class StreamWatcher;
 
 enum class StopReason : u8 {
     limit,          ///< The instructions asked for have retired.
@@ -57,6 +59,11 @@ public:
     /// the program, and tells of it. `twin_now` is the time of that run.
     void start_twin(TwinWatcher watcher);
     Cycles twin_now() const;
+
+    /// Before anything has run. Each must outlive the core's running. With a supplier, the core
+    /// fetches nothing from memory.
+    void watch_stream(StreamWatcher& watcher);
+    void supply_instructions(InstructionSupplier& supplier);
 
     /// Runs at most that many instructions. Each part of a REP instruction uses up one.
     Stop run(u64 instructions);

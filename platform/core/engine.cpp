@@ -99,7 +99,7 @@ void Engine::run_to_horizon(u64 most_steps)
 
     const Instruction* last = nullptr;
     try {
-        if (twin_) {
+        if (twin_ || stream_ != nullptr) {
             last = timing_.flat ? &execute<true, true>(bounds) : &execute<false, true>(bounds);
         } else {
             last = timing_.flat ? &execute<true, false>(bounds) : &execute<false, false>(bounds);
@@ -117,7 +117,7 @@ void Engine::run_to_horizon(u64 most_steps)
     retire_exactly(*last);
 }
 
-template <bool flat, bool has_twin>
+template <bool flat, bool watched>
 const Instruction& Engine::execute(Bounds bounds)
 {
     Effects& effects = cpu_.effects;
@@ -138,8 +138,13 @@ const Instruction& Engine::execute(Bounds bounds)
             rip = instruction->address;
             throw;
         }
-        if constexpr (has_twin) {
-            twin_->retire(*instruction, effects, rip);
+        if constexpr (watched) {
+            if (twin_) {
+                twin_->retire(*instruction, effects, rip);
+            }
+            if (stream_ != nullptr) {
+                stream_->executed(*instruction, cpu_);
+            }
         }
         if constexpr (flat) {
             pipeline_.retire_flat(!effects.has(Effects::unfinished));
@@ -226,6 +231,9 @@ void Engine::retire_exactly(const Instruction& instruction)
 
 void Engine::enter_kernel(LinearAddress handler, const Fault& cause)
 {
+    if (stream_ != nullptr) {
+        stream_->entered_kernel(cause);
+    }
     model::Retirement retirement =
         transfer(model::BranchKind::interrupt, handler, Ring::kernel, cause.software_length);
     retirement.branch->vector = static_cast<u8>(cause.vector);
@@ -237,6 +245,9 @@ void Engine::enter_kernel(LinearAddress handler, const Fault& cause)
 
 void Engine::return_to_user(LinearAddress target, bool by_iret)
 {
+    if (stream_ != nullptr) {
+        stream_->returned_to_user(target, by_iret, cpu_.mmu.cr3());
+    }
     model::Retirement retirement = transfer(model::BranchKind::far, target, Ring::user, 0);
     retirement.system.transition = by_iret ? model::Transition::iret : model::Transition::none;
     deliver(retirement);
@@ -277,8 +288,22 @@ void Engine::deliver(model::Retirement& retirement)
     }
 }
 
+void Engine::flush_line(PhysicalAddress address)
+{
+    pipeline_.flush(address);
+    if (twin_) {
+        twin_->pipeline().flush(address);
+    }
+    if (stream_ != nullptr) {
+        stream_->flushed(address);
+    }
+}
+
 void Engine::spend(Cycles cycles)
 {
+    if (stream_ != nullptr) {
+        stream_->spent(cycles);
+    }
     if (twin_) {
         twin_->pipeline().stall(cycles);
     }

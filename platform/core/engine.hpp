@@ -24,6 +24,8 @@ public:
         twin_ = std::make_unique<Twin>(timing_, std::move(watcher));
     }
     Cycles twin_now() const { return twin_ ? twin_->pipeline().now() : Cycles{}; }
+    void watch_stream(StreamWatcher& watcher) { stream_ = &watcher; }
+    void supply_instructions(InstructionSupplier& supplier) { blocks_.replace_by(supplier); }
     Stop run(u64 instructions);
     void spend(Cycles cycles);
     void spend_observing(Cycles cycles);
@@ -33,6 +35,7 @@ public:
 
     model::CpuidResult cpuid(u32 leaf, u32 subleaf) const override;
     u64 time_stamp() const override { return now().value; }
+    void flush_line(PhysicalAddress address) override;
 
 private:
     /// Where the loop must stop at the latest.
@@ -43,7 +46,7 @@ private:
     };
 
     void run_to_horizon(u64 most_steps);
-    template <bool flat, bool has_twin>
+    template <bool flat, bool watched>
     [[gnu::noinline]] const Instruction& execute(Bounds bounds);
     const Instruction* first_instruction();
     bool add_to_tally(const Instruction& instruction);
@@ -64,6 +67,7 @@ private:
     BlockCache blocks_;
     Pipeline pipeline_;
     std::unique_ptr<Twin> twin_;
+    StreamWatcher* stream_ = nullptr;
     TallyKeeper tally_;
     Ring ring_ = Ring::kernel;  ///< In which the current stretch of instructions began.
     u64 unfinished_parts_ = 0;

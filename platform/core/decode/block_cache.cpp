@@ -113,6 +113,9 @@ void BlockCache::remap(LinearAddress start, u64 size)
 
 const Instruction* BlockCache::translate_and_find(LinearAddress address)
 {
+    if (supplier_ != nullptr) {
+        return supplier_->next();
+    }
     const bool may_not_fit = instructions_.size() + page_size > most_instructions;
     if (may_not_fit || index_->blocks.size() == most_blocks) {
         start_afresh();

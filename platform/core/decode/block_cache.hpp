@@ -2,6 +2,7 @@
 
 #include "platform/core/decode/instruction.hpp"
 #include "platform/core/memory/mmu.hpp"
+#include "platform/core/retired_stream.hpp"
 #include "platform/core/state/effects.hpp"
 #include "platform/core/timing/timing_config.hpp"
 
@@ -30,6 +31,9 @@ public:
         }
         return translate_and_find(address);
     }
+
+    /// Before anything was found. From then on `find` gives whatever the supplier has next.
+    void replace_by(InstructionSupplier& supplier) { supplier_ = &supplier; }
 
     /// Stays the same for as long as every instruction found so far is the one at its address.
     u64 version() const { return context() + (drops_ << 32); }
@@ -65,6 +69,7 @@ private:
     Mmu& mmu_;
     Effects& effects_;
     const TimingConfig& timing_;
+    InstructionSupplier* supplier_ = nullptr;
     u64 mappings_ = 1;  ///< Goes up when a page that code was fetched from may have moved.
     u64 drops_ = 0;
     std::vector<Instruction> instructions_;  ///< Never reallocated.

@@ -13,7 +13,8 @@ void no_operation(Cpu& /*cpu*/, const Instruction& /*instruction*/) {}
 /// CLFLUSH needs the right to read its line.
 void flush_line(Cpu& cpu, const Instruction& instruction)
 {
-    Memory<u8>::read(cpu, instruction);
+    u8 unused = 0;
+    cpu.environment.flush_line(cpu.mmu.read_value(linear_address(cpu, instruction), unused));
 }
 
 template <bool value>

@@ -15,6 +15,8 @@ public:
     virtual ~Environment() = default;
     virtual model::CpuidResult cpuid(u32 leaf, u32 subleaf) const = 0;
     virtual u64 time_stamp() const = 0;
+    /// Takes the line out of the timing model's caches.
+    virtual void flush_line(PhysicalAddress address) = 0;
 };
 
 /// All that an instruction's semantics can touch.

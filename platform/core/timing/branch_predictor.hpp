@@ -3,6 +3,7 @@
 #include "platform/core/decode/instruction.hpp"
 #include "platform/core/timing/timing_config.hpp"
 
+#include <algorithm>
 #include <vector>
 
 namespace tracesim::x86 {
@@ -39,6 +40,15 @@ public:
             return predict_target(branch.address, target);
         }
         return true;
+    }
+
+    void forget()
+    {
+        history_ = 0;
+        std::ranges::fill(by_address_, AddressEntry{});
+        std::ranges::fill(by_history_, Counter{});
+        std::ranges::fill(targets_, Target{});
+        std::ranges::fill(returns_, LinearAddress{});
     }
 
 private:

@@ -2,6 +2,7 @@
 
 #include "platform/core/timing/timing_config.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 #include <vector>
@@ -46,6 +47,13 @@ public:
             }
         }
         return false;
+    }
+
+    void evict(u64 line)
+    {
+        Entry* const set = &newest(line);
+        std::fill(std::remove_if(set, set + ways_, [&](auto& way) { return way.line == line; }),
+                  set + ways_, Entry{});
     }
 
 private:

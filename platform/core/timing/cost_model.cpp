@@ -40,11 +40,6 @@ void add(std::array<u8, size>& places, std::optional<u8> dependency, u8 unused)
     }
 }
 
-struct MemoryUse {
-    bool loads = false;
-    bool stores = false;
-};
-
 MemoryUse add_operands(Cost& cost, const Decoded& decoded)
 {
     MemoryUse use;
@@ -56,10 +51,9 @@ MemoryUse add_operands(Cost& cost, const Decoded& decoded)
         if (decoded.is_memory(n)) {
             for (const ZydisRegister part : {operand.mem.base, operand.mem.index}) {
                 if (operand.mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
-                    add(cost.inputs, dependency_of(part, implied), dependency::always_ready);
+                    add_input(cost, dependency_of(part, implied));
                 } else {
-                    add(cost.address_inputs, dependency_of(part, implied),
-                        dependency::always_ready);
+                    add_address_input(cost, dependency_of(part, implied));
                 }
             }
             use.loads |= reads;
@@ -69,10 +63,10 @@ MemoryUse add_operands(Cost& cost, const Decoded& decoded)
             const bool merges =
                 operand.size < 32 || (operand.actions & ZYDIS_OPERAND_ACTION_CONDWRITE) != 0;
             if (reads || merges) {
-                add(cost.inputs, dependency, dependency::always_ready);
+                add_input(cost, dependency);
             }
             if (writes) {
-                add(cost.outputs, dependency, dependency::never_read);
+                add_output(cost, dependency);
             }
         }
     }
@@ -86,11 +80,11 @@ void add_flags(Cost& cost, const Decoded& decoded)
         return;
     }
     if ((flags->tested & rflags::status) != 0) {
-        add(cost.inputs, dependency::flags, dependency::always_ready);
+        add_input(cost, dependency::flags);
     }
     if (((flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & rflags::status) !=
         0) {
-        add(cost.outputs, dependency::flags, dependency::never_read);
+        add_output(cost, dependency::flags);
     }
 }
 
@@ -124,15 +118,28 @@ bool fuses_with(const Decoded& decoded, std::span<const std::byte> following)
            !decoded.is_memory(0) && starts_with_conditional_jump(following);
 }
 
+void set_execution(Cost& cost, const ExecutionClass& execution, MemoryUse use,
+                   const TimingConfig& config)
+{
+    // A load shares a slot with the operation on it, and a store's address one with its data.
+    const u64 slots = std::max<u64>(execution.micro_ops, use.loads ? 1 : 0) + (use.stores ? 1 : 0);
+    const Ticks ticks_per_slot = (ticks_per_cycle + config.width - 1) / config.width;
+    cost.ports = execution.ports;
+    cost.occupancy = static_cast<u16>(execution.occupancy);
+    cost.latency = static_cast<u16>(execution.latency * ticks_per_cycle);
+    cost.slots = std::max(static_cast<u16>(slots * ticks_per_slot),
+                          execution.serialises ? cost.latency : u16{0});
+    cost.micro_ops =
+        static_cast<u8>(execution.micro_ops + (use.loads ? 1 : 0) + (use.stores ? 2 : 0));
+    cost.shared_micro_ops = execution.ports <= Ports::ports015 ? execution.micro_ops : 0;
+}
+
 }  // namespace
 
 Cost cost_of(const Decoded& decoded, std::span<const std::byte> following,
              const TimingConfig& config)
 {
-    Cost cost;
-    cost.inputs.fill(dependency::always_ready);
-    cost.address_inputs.fill(dependency::always_ready);
-    cost.outputs.fill(dependency::never_read);
+    Cost cost = Cost::independent();
     MemoryUse use;
     if (decoded.zydis.mnemonic != ZYDIS_MNEMONIC_NOP) {
         use = add_operands(cost, decoded);
@@ -147,17 +154,32 @@ Cost cost_of(const Decoded& decoded, std::span<const std::byte> following,
         execution = {Ports::none, execution.latency, 0, 0};  // The branch is the micro-op.
     } else if (execution.ports == Ports::none && (use.loads || use.stores)) {
         execution.micro_ops = 0;  // A plain load or store.
+        if (use.loads && decoded.instruction.index != no_register) {
+            execution.latency += config.indexed_load_penalty;
+        }
     }
-
-    // A load shares a slot with the operation on it, and a store's address one with its data.
-    const u64 slots = std::max<u64>(execution.micro_ops, use.loads ? 1 : 0) + (use.stores ? 1 : 0);
-    cost.ports = execution.ports;
-    cost.occupancy = static_cast<u16>(execution.occupancy);
-    cost.latency = static_cast<u16>(execution.latency * ticks_per_cycle);
-    cost.slots = static_cast<u16>(slots * ((ticks_per_cycle + config.width - 1) / config.width));
-    cost.micro_ops =
-        static_cast<u8>(execution.micro_ops + (use.loads ? 1 : 0) + (use.stores ? 2 : 0));
+    set_execution(cost, execution, use, config);
     return cost;
+}
+
+void set_simple_execution(Cost& cost, bool computes, MemoryUse use, const TimingConfig& config)
+{
+    set_execution(cost, computes ? alu(1) : ExecutionClass{Ports::none, 0, 0, 0}, use, config);
+}
+
+void add_input(Cost& cost, std::optional<u8> dependency)
+{
+    add(cost.inputs, dependency, dependency::always_ready);
+}
+
+void add_address_input(Cost& cost, std::optional<u8> dependency)
+{
+    add(cost.address_inputs, dependency, dependency::always_ready);
+}
+
+void add_output(Cost& cost, std::optional<u8> dependency)
+{
+    add(cost.outputs, dependency, dependency::never_read);
 }
 
 }  // namespace tracesim::x86

@@ -3,27 +3,13 @@
 
 #include "platform/core/timing/execution_class.hpp"
 
-#include <algorithm>
-#include <string_view>
-
 namespace tracesim::x86 {
 
 namespace {
 
-/// Micro-ops that any of several pipelined ports can take.
-constexpr ExecutionClass pipelined(Ports ports, u64 port_count, u64 latency, u8 micro_ops = 1)
-{
-    return {ports, latency, micro_ops, micro_ops * ticks_per_cycle / port_count};
-}
-
-constexpr ExecutionClass alu(u64 latency, u8 micro_ops = 1)
-{
-    return pipelined(Ports::alu, 4, latency, micro_ops);
-}
-
 constexpr ExecutionClass shifter(u64 latency, u8 micro_ops = 1)
 {
-    return pipelined(Ports::shift, 2, latency, micro_ops);
+    return pipelined(Ports::ports06, 2, latency, micro_ops);
 }
 
 /// The divider takes a new operation about a third of the way through the last.
@@ -32,97 +18,120 @@ constexpr ExecutionClass divider(u64 latency, u8 micro_ops)
     return {Ports::divide, latency, micro_ops, latency * ticks_per_cycle / 3};
 }
 
-constexpr ExecutionClass microcode(u64 latency, u8 micro_ops)
+constexpr ExecutionClass multiplier = pipelined(Ports::port1, 1, 3);
+/// A second micro-op delivers the high half, a cycle later.
+constexpr ExecutionClass wide_multiplier{Ports::port1, 4, 2, ticks_per_cycle};
+
+/// Where it is two micro-ops, any ALU takes one of them.
+ExecutionClass with_carry(const TimingConfig& config)
 {
-    return {Ports::alu, latency, micro_ops, latency * ticks_per_cycle};
+    return {Ports::ports06, config.carry_latency, static_cast<u8>(config.carry_latency),
+            ticks_per_cycle / 2};
 }
 
-constexpr ExecutionClass renamed{Ports::none, 0, 1, 0};
-constexpr ExecutionClass multiplier = pipelined(Ports::multiply, 1, 3);
-
-class Name {
-public:
-    explicit Name(const Decoded& decoded) : name_(ZydisMnemonicGetString(decoded.zydis.mnemonic)) {}
-
-    bool starts(std::initializer_list<std::string_view> prefixes) const
-    {
-        return std::ranges::any_of(prefixes,
-                                   [&](auto prefix) { return name_.starts_with(prefix); });
-    }
-
-    bool ends(std::string_view suffix) const { return name_.ends_with(suffix); }
-
-private:
-    std::string_view name_;
-};
-
-ExecutionClass float_add(const TimingConfig& config)
+constexpr ExecutionClass serialising(u64 latency, u8 micro_ops)
 {
-    return pipelined(Ports::floating, config.float_add_ports, config.float_add_latency);
+    return {.ports = Ports::none, .latency = latency, .micro_ops = micro_ops, .serialises = true};
 }
 
-ExecutionClass float_multiply(const TimingConfig& config, u8 micro_ops = 1)
+std::optional<ExecutionClass> system_move_class(const Decoded& decoded)
 {
-    return pipelined(Ports::floating, 2, config.float_multiply_latency * micro_ops, micro_ops);
+    switch (decoded.register_class(0)) {
+    case ZYDIS_REGCLASS_CONTROL:
+    case ZYDIS_REGCLASS_DEBUG:
+        return serialising(200, 50);
+    case ZYDIS_REGCLASS_SEGMENT:
+        return microcode(20, 8);
+    default:
+        const ZydisRegisterClass source = decoded.register_class(1);
+        return source == ZYDIS_REGCLASS_CONTROL || source == ZYDIS_REGCLASS_DEBUG
+                   ? std::optional(microcode(10, 4))
+                   : std::nullopt;
+    }
 }
 
-ExecutionClass x87_class(const Name& name, const TimingConfig& config)
+/// These are orders of magnitude: they vary with the operand, and with the microcode.
+std::optional<ExecutionClass> system_class(const Decoded& decoded)
 {
-    if (name.starts(
-            {"fsin", "fcos", "fptan", "fpatan", "f2xm1", "fyl2x", "fprem", "fscale", "fb"})) {
-        return microcode(80, 60);
+    const ZydisInstructionCategory category = decoded.zydis.meta.category;
+    if (category == ZYDIS_CATEGORY_IO || category == ZYDIS_CATEGORY_IOSTRINGOP) {
+        return serialising(1000, 60);
     }
-    if (name.starts({"fdiv", "fidiv", "fsqrt"})) {
-        return divider(config.float_divide_latency, 1);
+    if (decoded.zydis.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR &&
+        category != ZYDIS_CATEGORY_SYSCALL && category != ZYDIS_CATEGORY_SYSRET) {
+        return serialising(100, 40);
     }
-    if (name.starts({"fmul", "fimul"})) {
-        return pipelined(Ports::floating, 1, 5);
+    switch (decoded.zydis.mnemonic) {
+    case ZYDIS_MNEMONIC_MOV:
+        return system_move_class(decoded);
+    case ZYDIS_MNEMONIC_CLI:
+    case ZYDIS_MNEMONIC_STI:
+    case ZYDIS_MNEMONIC_CLAC:
+    case ZYDIS_MNEMONIC_STAC:
+        return microcode(5, 3);
+    case ZYDIS_MNEMONIC_SWAPGS:
+    case ZYDIS_MNEMONIC_RDFSBASE:
+    case ZYDIS_MNEMONIC_RDGSBASE:
+    case ZYDIS_MNEMONIC_WRFSBASE:
+    case ZYDIS_MNEMONIC_WRGSBASE:
+    case ZYDIS_MNEMONIC_XGETBV:
+    case ZYDIS_MNEMONIC_POPF:
+    case ZYDIS_MNEMONIC_POPFQ:
+    case ZYDIS_MNEMONIC_SGDT:
+    case ZYDIS_MNEMONIC_SIDT:
+    case ZYDIS_MNEMONIC_SLDT:
+    case ZYDIS_MNEMONIC_STR:
+    case ZYDIS_MNEMONIC_SMSW:
+        return microcode(15, 8);
+    case ZYDIS_MNEMONIC_MFENCE:
+    case ZYDIS_MNEMONIC_PAUSE:
+    case ZYDIS_MNEMONIC_RDTSC:
+    case ZYDIS_MNEMONIC_RDTSCP:
+    case ZYDIS_MNEMONIC_RDPMC:
+    case ZYDIS_MNEMONIC_CLFLUSH:
+    case ZYDIS_MNEMONIC_CLFLUSHOPT:
+    case ZYDIS_MNEMONIC_LAR:
+    case ZYDIS_MNEMONIC_LSL:
+    case ZYDIS_MNEMONIC_VERR:
+    case ZYDIS_MNEMONIC_VERW:
+    case ZYDIS_MNEMONIC_SYSCALL:
+    case ZYDIS_MNEMONIC_SYSRET:
+    case ZYDIS_MNEMONIC_SYSENTER:
+    case ZYDIS_MNEMONIC_SYSEXIT:
+        return microcode(30, 20);
+    case ZYDIS_MNEMONIC_FXSAVE:
+    case ZYDIS_MNEMONIC_FXSAVE64:
+    case ZYDIS_MNEMONIC_FXRSTOR:
+    case ZYDIS_MNEMONIC_FXRSTOR64:
+        return microcode(100, 60);
+    case ZYDIS_MNEMONIC_XSETBV:
+    case ZYDIS_MNEMONIC_CPUID:
+    case ZYDIS_MNEMONIC_RDMSR:
+    case ZYDIS_MNEMONIC_WRMSR:
+    case ZYDIS_MNEMONIC_CLTS:
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_MONITOR:
+    case ZYDIS_MNEMONIC_MWAIT:
+        return serialising(100, 60);
+    case ZYDIS_MNEMONIC_IRET:
+    case ZYDIS_MNEMONIC_IRETD:
+    case ZYDIS_MNEMONIC_IRETQ:
+    case ZYDIS_MNEMONIC_INVLPG:
+    case ZYDIS_MNEMONIC_INVPCID:
+    case ZYDIS_MNEMONIC_LGDT:
+    case ZYDIS_MNEMONIC_LIDT:
+    case ZYDIS_MNEMONIC_LLDT:
+    case ZYDIS_MNEMONIC_LTR:
+    case ZYDIS_MNEMONIC_LMSW:
+        return serialising(200, 60);
+    case ZYDIS_MNEMONIC_INVD:
+    case ZYDIS_MNEMONIC_WBINVD:
+        return serialising(1000, 200);
+    default:
+        const bool saves_state =
+            category == ZYDIS_CATEGORY_XSAVE || category == ZYDIS_CATEGORY_XSAVEOPT;
+        return saves_state ? std::optional(microcode(120, 100)) : std::nullopt;
     }
-    return pipelined(Ports::floating, 1,
-                     name.starts({"fld", "fst", "fxch", "fchs", "fabs"}) ? 1 : 3);
-}
-
-ExecutionClass vector_class(const Decoded& decoded, const Name& name, const TimingConfig& config)
-{
-    const bool single = name.ends("ss") || name.ends("ps");
-    if (name.starts({"div", "sqrt"})) {
-        return divider(config.float_divide_latency * (single ? 3 : 4) / 4, 1);
-    }
-    if (name.starts({"pmulld", "round", "dpp", "hadd", "hsub"})) {
-        return float_multiply(config, 2);
-    }
-    if (name.starts({"mul", "pmul", "pmadd", "rcp", "rsqrt", "cvt", "psad"})) {
-        return float_multiply(config);
-    }
-    if (name.starts({"add", "sub", "min", "max", "cmp"})) {
-        return float_add(config);
-    }
-    if (name.starts({"pcmpistr", "pcmpestr"})) {
-        return pipelined(Ports::multiply, 1, 10, 3);
-    }
-    if (name.starts({"comi", "ucomi", "pmovmsk", "movmsk", "ptest", "pextr", "extract"})) {
-        return pipelined(Ports::vector, 1, 3);
-    }
-    if (name.starts({"psll", "psrl", "psra"}) && !name.ends("dq")) {
-        return pipelined(Ports::vector, 2, 1);
-    }
-    if (name.starts({"pshuf", "shuf", "punpck", "unpck", "pack", "palign", "psll", "psrl", "pinsr",
-                     "insert", "pmov", "movh", "movl", "movddup", "movsh", "movsl"})) {
-        return pipelined(Ports::shuffle, 1, 1);
-    }
-    const bool whole_copy = name.starts({"movap", "movup", "movdq"});
-    const bool touches_memory = decoded.is_memory(0) || decoded.is_memory(1);
-    return whole_copy || (name.starts({"mov"}) && touches_memory) ? renamed
-                                                                  : pipelined(Ports::vector, 3, 1);
-}
-
-bool uses_vector_registers(const Decoded& decoded)
-{
-    const auto is_vector = [&](unsigned n) {
-        return decoded.register_class(n) == ZYDIS_REGCLASS_XMM ||
-               decoded.register_class(n) == ZYDIS_REGCLASS_MMX;
-    };
-    return is_vector(0) || is_vector(1);
 }
 
 ExecutionClass class_by_category(const Decoded& decoded, const TimingConfig& config)
@@ -140,6 +149,7 @@ ExecutionClass class_by_category(const Decoded& decoded, const TimingConfig& con
     case ZYDIS_CATEGORY_RET:
         return alu(1);
     case ZYDIS_CATEGORY_CMOV:
+        return with_carry(config);
     case ZYDIS_CATEGORY_SETCC:
     case ZYDIS_CATEGORY_BITBYTE:
         return shifter(1);
@@ -148,12 +158,8 @@ ExecutionClass class_by_category(const Decoded& decoded, const TimingConfig& con
         return decoded.is_immediate(1) ? shifter(1) : shifter(2, 3);
     case ZYDIS_CATEGORY_STRINGOP:
         return alu(2, 4);
-    case ZYDIS_CATEGORY_X87_ALU:
-    case ZYDIS_CATEGORY_FCMOV:
-        return x87_class(Name(decoded), config);
     default:
-        return uses_vector_registers(decoded) ? vector_class(decoded, Name(decoded), config)
-                                              : alu(1);
+        return vector_or_x87_class(decoded, config).value_or(alu(1));
     }
 }
 
@@ -163,6 +169,9 @@ ExecutionClass execution_class(const Decoded& decoded, const TimingConfig& confi
 {
     if (decoded.is_locked()) {
         return microcode(config.locked_latency, 6);
+    }
+    if (const auto system = system_class(decoded)) {
+        return *system;
     }
     switch (decoded.zydis.mnemonic) {
     case ZYDIS_MNEMONIC_MOV:
@@ -181,9 +190,12 @@ ExecutionClass execution_class(const Decoded& decoded, const TimingConfig& confi
         return alu(2, 3);
     case ZYDIS_MNEMONIC_ADC:
     case ZYDIS_MNEMONIC_SBB:
-        return shifter(1);
+        return with_carry(config);
+    case ZYDIS_MNEMONIC_BSWAP:
+        return decoded.width(0) == 64 ? alu(2, 2) : alu(1);
     case ZYDIS_MNEMONIC_MUL:
     case ZYDIS_MNEMONIC_IMUL:
+        return decoded.operand_count() == 1 ? wide_multiplier : multiplier;
     case ZYDIS_MNEMONIC_BSF:
     case ZYDIS_MNEMONIC_BSR:
     case ZYDIS_MNEMONIC_POPCNT:
@@ -195,18 +207,6 @@ ExecutionClass execution_class(const Decoded& decoded, const TimingConfig& confi
     case ZYDIS_MNEMONIC_IDIV:
         return decoded.width(0) == 64 ? divider(config.divide64_latency, 36)
                                       : divider(config.divide32_latency, 10);
-    case ZYDIS_MNEMONIC_MFENCE:
-    case ZYDIS_MNEMONIC_PAUSE:
-    case ZYDIS_MNEMONIC_RDTSC:
-    case ZYDIS_MNEMONIC_RDTSCP:
-    case ZYDIS_MNEMONIC_SYSCALL:
-        return microcode(30, 20);
-    case ZYDIS_MNEMONIC_CPUID:
-    case ZYDIS_MNEMONIC_FXSAVE:
-    case ZYDIS_MNEMONIC_FXSAVE64:
-    case ZYDIS_MNEMONIC_FXRSTOR:
-    case ZYDIS_MNEMONIC_FXRSTOR64:
-        return microcode(100, 60);
     default:
         return class_by_category(decoded, config);
     }

@@ -33,6 +33,15 @@ MemorySystem::MemorySystem(const TimingConfig& config, Effects& effects)
 {
 }
 
+void MemorySystem::flush(PhysicalAddress address)
+{
+    const u64 line = address.value / cache_line_size;
+    l1_data_.evict(line);
+    l1_code_.evict(line);
+    l2_.evict(line);
+    l3_.evict(line);
+}
+
 EventSet MemorySystem::events() const
 {
     return misses().events |

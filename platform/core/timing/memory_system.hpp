@@ -50,6 +50,9 @@ public:
     /// Returns how long the front end waits for this line of code.
     Ticks fetch(u64 line) { return l1_code_.guess(line).line == line ? 0 : look_up_code(line); }
 
+    /// Takes the line out of every cache.
+    void flush(PhysicalAddress address);
+
     /// The cache and TLB events of the current instruction.
     model::EventSet events() const;
 

@@ -65,6 +65,12 @@ public:
         origin_ += cycles;
     }
 
+    /// CLFLUSH: the line leaves every cache.
+    void flush(PhysicalAddress address) { memory_.flush(address); }
+
+    /// IBPB: nothing that was learnt predicts a later branch.
+    void forget_branches() { predictor_.forget(); }
+
     /// How many times something has retired.
     u64 steps() const { return steps_; }
 
@@ -93,6 +99,15 @@ private:
         return start;
     }
 
+    Ticks take_shared_ports(const Cost& cost, Ticks issue)
+    {
+        const Ticks work = cost.shared_micro_ops * ticks_per_cycle;
+        const Ticks start = take(shared_ports015_, issue, work / 3);
+        return cost.ports > Ports::ports01
+                   ? start
+                   : std::max(start, take(shared_ports01_, issue, work / 2));
+    }
+
     Ticks address_ready(const Cost& cost, Ticks earliest) const
     {
         return std::max({earliest, ready_[cost.address_inputs[0]], ready_[cost.address_inputs[1]]});
@@ -112,6 +127,9 @@ private:
         if ((effects & Effects::demanding) != 0) {
             const Ticks port = take(ports_[static_cast<u8>(cost.ports)], issue, cost.occupancy);
             start = std::max({start, port, ready_[cost.inputs[2]]});
+            if (cost.shared_micro_ops != 0) {
+                start = std::max(start, take_shared_ports(cost, issue));
+            }
         }
         if ((effects & Effects::loaded) != 0) {
             const Ticks address =
@@ -151,6 +169,8 @@ private:
     u64 steps_ = 0;
     Ticks now_ = 0;
     Ticks next_issue_ = 0;
+    Ticks shared_ports01_ = 0;
+    Ticks shared_ports015_ = 0;
     Ticks load_ports_ = 0;
     Ticks store_port_ = 0;
     Ticks taken_branches_ = 0;  ///< The front end follows one a cycle.

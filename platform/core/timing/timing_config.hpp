@@ -37,6 +37,12 @@ struct TimingConfig {
     u64 float_add_ports;
     u64 float_multiply_latency;
     u64 float_divide_latency;
+    u64 float_divide_interval;
+    u64 square_root_latency;
+    u64 float_logic_ports;
+    u64 vector_multiply_ports;
+    u64 carry_latency;
+    u64 indexed_load_penalty;
     u64 locked_latency;
 
     CacheConfig l1_code;

@@ -49,6 +49,32 @@ snippet chase_pointers
     turn_again
 end
 
+snippet flush_and_chase
+1:  clflush [rsi]
+    mov rsi, [rsi]
+    turn_again
+end
+
+snippet shuffles_beside_logic
+1:  .irp number, 2, 3, 4
+    pshufd xmm\number, xmm1, 0
+    .endr
+    .irp number, 5, 6, 7, 8, 9, 10, 11, 12, 13
+    pand xmm\number, xmm1
+    .endr
+    turn_again
+end
+
+snippet identify_beside_nops
+1:  mov r8, rcx
+    cpuid
+    .rept 200
+    nop
+    .endr
+    mov rcx, r8
+    turn_again
+end
+
 snippet read_a_line_a_turn
 1:  mov rax, [rsi]
     add rsi, 64

@@ -2,6 +2,7 @@
 // four micro-ops issue in a cycle, and a load takes 4, 12 or 44 cycles from L1, L2 or L3.
 
 #include "model/input_error.hpp"
+#include "platform/core/timing/branch_predictor.hpp"
 #include "testbenches/platform/core/rig.hpp"
 
 #include <gtest/gtest.h>
@@ -9,7 +10,8 @@
 #include <random>
 
 extern "C" const tracesim::u32 dependent_multiplies[], independent_multiplies[], forty_slots[],
-    chase_pointers[], read_a_line_a_turn[], branch_on_each_byte[];
+    chase_pointers[], read_a_line_a_turn[], branch_on_each_byte[], flush_and_chase[],
+    shuffles_beside_logic[], identify_beside_nops[];
 
 namespace tracesim::test {
 namespace {
@@ -53,6 +55,38 @@ TEST(Timing, TheWidthBoundsEverythingAndADecrementFusesWithItsBranch)
     Rig two_wide(Rig::Settings{{"core.width", "2"}});
     EXPECT_NEAR(cycles_a_turn(four_wide, *forty_slots), 10, 0.1);
     EXPECT_NEAR(cycles_a_turn(two_wide, *forty_slots), 20, 0.1);
+}
+
+TEST(Timing, VectorWorkOfDifferentKindsSharesThreePorts)
+{
+    Rig rig;
+    EXPECT_NEAR(cycles_a_turn(rig, *shuffles_beside_logic), 4, 0.1);
+}
+
+TEST(Timing, NothingOverlapsASerialisingInstruction)
+{
+    Rig rig;
+    EXPECT_NEAR(cycles_a_turn(rig, *identify_beside_nops, 1000), 100 + 200 / 4.0, 3);
+}
+
+TEST(Timing, AFlushedLineComesFromMemoryAgain)
+{
+    Rig rig;
+    rig.units.next_horizon = count_everything;
+    std::memcpy(&rig.memory[Rig::data], &Rig::data, sizeof(Rig::data));
+    EXPECT_NEAR(cycles_a_turn(rig, *flush_and_chase, 1000), 220, 1);
+    EXPECT_EQ(rig.units.totals[Event::loads], 1000U);
+    EXPECT_EQ(rig.units.totals[Event::load_l3_misses], 1000U);
+}
+
+TEST(Timing, ThePredictorCanBeMadeToForget)
+{
+    x86::BranchPredictor predictor{x86::TimingConfig(model::load_profile("skylake"))};
+    const x86::Instruction jump{.address = {0x1000}, .branch = model::BranchKind::indirect_jump};
+    EXPECT_FALSE(predictor.predict(jump, true, {0x2000}));
+    EXPECT_TRUE(predictor.predict(jump, true, {0x2000}));
+    predictor.forget();
+    EXPECT_FALSE(predictor.predict(jump, true, {0x2000}));
 }
 
 TEST(Timing, FlatIsOneCycleAnInstruction)

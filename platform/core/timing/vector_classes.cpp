@@ -1,0 +1,191 @@
+#include "platform/core/timing/execution_class.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+namespace tracesim::x86 {
+
+namespace {
+
+class Name {
+public:
+    explicit Name(const Decoded& decoded) : name_(ZydisMnemonicGetString(decoded.zydis.mnemonic)) {}
+
+    bool starts(std::initializer_list<std::string_view> prefixes) const
+    {
+        return std::ranges::any_of(prefixes,
+                                   [&](auto prefix) { return name_.starts_with(prefix); });
+    }
+
+    bool ends(std::string_view suffix) const { return name_.ends_with(suffix); }
+
+private:
+    std::string_view name_;
+};
+
+constexpr ExecutionClass shuffle = pipelined(Ports::port5, 1, 1);
+
+/// The second takes the first one's result. The busier one's ports stand for both.
+constexpr ExecutionClass in_turn(ExecutionClass first, const ExecutionClass& second)
+{
+    if (first.ports == second.ports) {
+        first.occupancy += second.occupancy;
+    } else if (second.occupancy > first.occupancy) {
+        first.ports = second.ports;
+        first.occupancy = second.occupancy;
+    }
+    first.latency += second.latency;
+    first.micro_ops += second.micro_ops;
+    return first;
+}
+
+ExecutionClass float_add(const TimingConfig& config)
+{
+    return pipelined(config.float_add_ports == 1 ? Ports::port1 : Ports::ports01,
+                     config.float_add_ports, config.float_add_latency);
+}
+
+ExecutionClass float_multiply(const TimingConfig& config)
+{
+    return pipelined(Ports::ports01, 2, config.float_multiply_latency);
+}
+
+/// Single precision takes about three quarters as long.
+ExecutionClass float_divider(u64 latency, bool single, const TimingConfig& config)
+{
+    const u64 quarters = single ? 3 : 4;
+    return {Ports::divide, (latency * quarters + 2) / 4, 1,
+            config.float_divide_interval * ticks_per_cycle * quarters / 4};
+}
+
+ExecutionClass multiply_or_shift(u64 latency, const TimingConfig& config)
+{
+    return pipelined(config.vector_multiply_ports == 1 ? Ports::port0 : Ports::ports01,
+                     config.vector_multiply_ports, latency);
+}
+
+ExecutionClass x87_class(const Name& name, const TimingConfig& config)
+{
+    if (name.starts(
+            {"fsin", "fcos", "fptan", "fpatan", "f2xm1", "fyl2x", "fprem", "fscale", "fb"})) {
+        return microcode(80, 60);
+    }
+    if (name.starts({"fdiv", "fidiv", "fsqrt"})) {
+        return float_divider(config.float_divide_latency, false, config);
+    }
+    if (name.starts({"fmul", "fimul"})) {
+        return pipelined(Ports::port0, 1, 5);
+    }
+    return pipelined(Ports::port1, 1, name.starts({"fld", "fst", "fxch", "fchs", "fabs"}) ? 1 : 3);
+}
+
+std::optional<ExecutionClass> float_class(const Name& name, const TimingConfig& config)
+{
+    const bool single = name.ends("ss") || name.ends("ps");
+    const ExecutionClass add = float_add(config);
+    if (name.starts({"div"})) {
+        return float_divider(config.float_divide_latency, single, config);
+    }
+    if (name.starts({"sqrt"})) {
+        return float_divider(config.square_root_latency, single, config);
+    }
+    if (name.starts({"round"})) {
+        return in_turn(add, add);
+    }
+    if (name.starts({"hadd", "hsub"})) {
+        return in_turn(in_turn(shuffle, shuffle), add);
+    }
+    if (name.starts({"dpp"})) {
+        const ExecutionClass pairs = in_turn(in_turn(float_multiply(config), shuffle), add);
+        return single ? in_turn(pairs, add) : pairs;
+    }
+    if (name.starts({"mul", "rcp", "rsqrt"})) {
+        return float_multiply(config);
+    }
+    if (name.starts({"add", "sub", "min", "max", "cmp", "cvtdq2ps", "cvtps2dq", "cvttps2dq"})) {
+        return add;
+    }
+    if (name.starts({"cvt"})) {  // The width changes, or the register file.
+        return in_turn(add, shuffle);
+    }
+    if (name.starts({"and", "or", "xor"})) {
+        const u64 count = config.float_logic_ports;
+        return pipelined(count == 1 ? Ports::port5 : Ports::ports015, count, 1);
+    }
+    return std::nullopt;
+}
+
+std::optional<ExecutionClass> packed_integer_class(const Name& name, const TimingConfig& config)
+{
+    const bool is_wide = config.vector_multiply_ports > 1;
+    const ExecutionClass multiply = multiply_or_shift(5, config);
+    const ExecutionClass compare = pipelined(is_wide ? Ports::ports01 : Ports::ports15, 2, 1);
+    const ExecutionClass add = is_wide ? pipelined(Ports::ports015, 3, 1) : compare;
+    if (name.starts({"pmulld"})) {
+        return in_turn(multiply, multiply);
+    }
+    if (name.starts({"pmul", "pmadd", "psad"})) {
+        return multiply;
+    }
+    if (name.starts({"pcmpistr", "pcmpestr"})) {
+        return pipelined(Ports::port0, 1, 10, 3);
+    }
+    if (name.starts({"pcmpgtq"})) {
+        return is_wide ? pipelined(Ports::port5, 1, 3) : multiply;
+    }
+    if (name.starts({"psll", "psrl", "psra"}) && !name.ends("dq")) {
+        return multiply_or_shift(1, config);
+    }
+    if (name.starts({"phadd", "phsub"})) {
+        return in_turn(in_turn(shuffle, shuffle), add);
+    }
+    if (name.starts({"pmin", "pmax", "pcmp", "pavg", "pabs", "psign"})) {
+        return compare;
+    }
+    return name.starts({"padd", "psub"}) ? std::optional(add) : std::nullopt;
+}
+
+ExecutionClass movement_class(const Decoded& decoded, const Name& name)
+{
+    if (name.starts({"comi", "ucomi", "pmovmsk", "movmsk", "ptest", "pextr", "extract"})) {
+        return pipelined(Ports::port0, 1, 3);
+    }
+    if (name.starts({"pshuf", "shuf", "punpck", "unpck", "pack", "palign", "psll", "psrl", "pinsr",
+                     "insert", "pmov", "movh", "movl", "movddup", "movsh", "movsl"})) {
+        return shuffle;
+    }
+    const bool whole_copy = name.starts({"movap", "movup", "movdq"});
+    const bool touches_memory = decoded.is_memory(0) || decoded.is_memory(1);
+    return whole_copy || (name.starts({"mov"}) && touches_memory)
+               ? renamed
+               : pipelined(Ports::ports015, 3, 1);
+}
+
+bool uses_vector_registers(const Decoded& decoded)
+{
+    const auto is_vector = [&](unsigned n) {
+        return decoded.register_class(n) == ZYDIS_REGCLASS_XMM ||
+               decoded.register_class(n) == ZYDIS_REGCLASS_MMX;
+    };
+    return is_vector(0) || is_vector(1);
+}
+
+}  // namespace
+
+std::optional<ExecutionClass> vector_or_x87_class(const Decoded& decoded,
+                                                  const TimingConfig& config)
+{
+    const ZydisInstructionCategory category = decoded.zydis.meta.category;
+    if (category == ZYDIS_CATEGORY_X87_ALU || category == ZYDIS_CATEGORY_FCMOV) {
+        return x87_class(Name(decoded), config);
+    }
+    if (!uses_vector_registers(decoded)) {
+        return std::nullopt;
+    }
+    const Name name(decoded);
+    const auto computing =
+        name.starts({"p"}) ? packed_integer_class(name, config) : float_class(name, config);
+    return computing ? *computing : movement_class(decoded, name);
+}
+
+}  // namespace tracesim::x86

@@ -1,0 +1,5 @@
+foreach(part loops caches chasing)
+    add_test(NAME TimingComparison.${part} COMMAND
+        python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/compare.py $<TARGET_FILE:tracesim>
+        --quick --only ${part})
+endforeach()
