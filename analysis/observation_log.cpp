@@ -3,6 +3,7 @@
 #include "analysis/observation_log.hpp"
 
 #include "analysis/truth/sample_trail.hpp"
+#include "model/counter_name.hpp"
 
 #include <fmt/format.h>
 
@@ -73,7 +74,7 @@ public:
 
     static std::string quoted(CounterId counter)
     {
-        return fmt::format(R"("{}{}")", counter.is_fixed() ? "fixed" : "pmc", counter.index());
+        return fmt::format(R"("{}")", model::name_of(counter));
     }
 
     std::string at(Moment when) const

@@ -1,6 +1,7 @@
 #include "analysis/waveform.hpp"
 
 #include "analysis/timeline/summaries.hpp"
+#include "model/counter_name.hpp"
 #include "model/input_error.hpp"
 #include "model/kernel/current_simulation.hpp"
 
@@ -141,8 +142,7 @@ private:
 
     void add_counter(const CounterSignals& counter)
     {
-        const std::string name =
-            fmt::format("{}{}.", counter.id.is_fixed() ? "fixed" : "pmc", counter.id.index());
+        const std::string name = model::name_of(counter.id) + '.';
         declare({name + "events", 32, Radix::decimal, true});
         for (const auto& [frame, total] : counter.total.changes()) {
             flash(cycle_of(frame), total - counter.total.before(frame));

@@ -38,7 +38,7 @@ Error RecordBuffer::attach(const BufferArea& area, u64 record_size, BufferMode m
     const u64 start = area.header_size + padding;
     layout_ = {start, record_size, (area.size - start) / record_size};
     records_ = area.pointer + start;
-    mode_ = mode;
+    may_wrap_ = mode == BufferMode::cyclic;
 
     // A threshold beyond the maximum never interrupts (BTS-06, DS-19).
     const u64 capacity = layout_.capacity;
@@ -48,12 +48,23 @@ Error RecordBuffer::attach(const BufferArea& area, u64 record_size, BufferMode m
     const u64 base = area.linear + start;
     fields_->base = base;
     fields_->maximum = base + capacity * record_size;  // DS-12, DS-14
-    fields_->threshold = base + threshold * record_size;
+    set_threshold(threshold);
     clear();
     return Error::none;
 }
 
-// Hardware leaves no mark of a wrap. But a cyclic buffer starts out blank, and no record is.
+void RecordBuffer::set_threshold(u64 records)
+{
+    fields_->threshold = fields_->base + records * layout_.record_size;
+}
+
+void RecordBuffer::expect_wraps()
+{
+    may_wrap_ = true;
+    clear();
+}
+
+// Hardware leaves no mark of a wrap. But a buffer that may wrap starts out blank, and no record is.
 RecordView RecordBuffer::records() const
 {
     if (records_ == nullptr) {
@@ -63,7 +74,7 @@ RecordView RecordBuffer::records() const
     const std::span<const u8> all(records_, layout_.capacity * size);
     const u64 used = std::min((fields_->index - fields_->base) / size, layout_.capacity) * size;
     std::span<const u8> older = all.subspan(used);
-    if (mode_ != BufferMode::cyclic || older.empty() || is_blank(older.first(size))) {
+    if (!may_wrap_ || older.empty() || is_blank(older.first(size))) {
         older = {};
     } else if (is_blank(older.last(size))) {
         older = older.first(older.size() - size);  // DS-13 lets a part leave the last slot out.
@@ -86,7 +97,7 @@ void RecordBuffer::clear()
     if (records_ == nullptr) {
         return;
     }
-    if (mode_ == BufferMode::cyclic) {
+    if (may_wrap_) {
         std::fill_n(records_, layout_.capacity * layout_.record_size, 0);
     }
     fields_->index = fields_->base;

@@ -60,6 +60,10 @@ public:
     /// threshold leaves room for `spare_records` more, and is at least one record. A refusal
     /// changes nothing.
     Error attach(const BufferArea& area, u64 record_size, BufferMode mode, u64 spare_records);
+    /// Moves the threshold to so many records. Beyond the capacity it never interrupts (DS-19).
+    void set_threshold(u64 records);
+    /// For a part that wraps whatever the mode. It holds until the next `attach`.
+    void expect_wraps();
 
     const BufferLayout& layout() const { return layout_; }
     RecordView records() const;
@@ -74,7 +78,7 @@ private:
     volatile BufferFields* fields_ = nullptr;
     u8* records_ = nullptr;
     BufferLayout layout_;
-    BufferMode mode_ = BufferMode::interrupting;
+    bool may_wrap_ = false;
 };
 
 /// The DS management area, which PEBS and BTS share.

@@ -61,10 +61,7 @@ struct CounterSignals {
     Signal stage;  ///< A model::AssistStage.
 
     /// "PMC0", "FIXED1"
-    std::string name() const
-    {
-        return (id.is_fixed() ? "FIXED" : "PMC") + std::to_string(id.index());
-    }
+    std::string name() const;
     /// The upper half of the range is negative, as drivers think of it.
     i64 as_signed(u64 count) const
     {

@@ -20,18 +20,35 @@ SampleTrail::SampleTrail(const Profile& profile, Observers& observers)
         [this](Moment when, const Assisted& assist) { note(when, assist); });
     observers.subscribe<PmiDelivered>([this](Moment, const auto&) { ++losses_.pmis; });
     observers.subscribe<PacketLost>([this](Moment, const auto&) { ++losses_.packets; });
-    observers.subscribe<PacketSent>(
-        [this](Moment, const PacketSent& packet) { losses_.trace_made += packet.bytes.size(); });
+    observers.subscribe<RecordWritten>(
+        [this](Moment, const RecordWritten& record) { note(record); });
+    observers.subscribe<PacketSent>([this](Moment, const PacketSent& packet) {
+        losses_.trace_made += packet.bytes.size();
+        ++losses_.packets_made;
+    });
+}
+
+// A record that is overwritten before it was asked for can make no sample any more.
+void SampleTrail::note(const RecordWritten& record)
+{
+    last_slot_ = record.address;
+    for (auto& [bit, trail] : trails_) {
+        if (!trail.records.empty() && trail.records.front().slot == record.address) {
+            trail.records.pop_front();
+        }
+    }
 }
 
 void SampleTrail::note(Moment when, const Assisted& assist)
 {
-    losses_.ambiguous_records += copies_status_ && assist.counters.size() > 1 ? 1 : 0;
+    const bool is_ambiguous = copies_status_ && assist.counters.size() > 1;
+    losses_.ambiguous_records += is_ambiguous ? 1 : 0;
     for (const AssistedCounter& served : assist.counters) {
         Trail& trail = trails_[served.counter.bit];
         trail.missed += reloads_at_assist_ ? std::max<u64>(served.value, 1) - 1 : 0;
-        if (const std::optional<Overflow> overflow = std::exchange(trail.open, std::nullopt)) {
-            trail.records.push_back({*overflow, when.instruction, assist.eventing_ip});
+        const std::optional<Overflow> overflow = std::exchange(trail.open, std::nullopt);
+        if (overflow && !is_ambiguous) {
+            trail.records.push_back({*overflow, when.instruction, assist.eventing_ip, last_slot_});
         }
     }
     awaits_step_ = true;

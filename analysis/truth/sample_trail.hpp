@@ -26,6 +26,7 @@ public:
         u64 ambiguous_records = 0;  ///< Of formats 1 and 2, with several counters' bits (PEBS-21).
         u64 packets = 0;            ///< In overflows of the trace unit.
         u64 trace_made = 0;         ///< The bytes of the other packets.
+        u64 packets_made = 0;       ///< How many those are.
     };
 
     /// It must outlive the run.
@@ -54,6 +55,7 @@ private:
         Overflow overflow;
         u64 instruction = 0;
         LinearAddress address;
+        LinearAddress slot;  ///< Its place in the buffer.
         std::optional<LinearAddress> next_address;
     };
 
@@ -64,10 +66,12 @@ private:
     };
 
     void note(model::Moment when, const model::Assisted& assist);
+    void note(const model::RecordWritten& record);
 
     bool reloads_at_assist_;
     bool copies_status_;
     std::map<unsigned, Trail> trails_;  ///< By the counter's bit.
+    LinearAddress last_slot_;
     bool awaits_step_ = false;
     Losses losses_;
 };

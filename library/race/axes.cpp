@@ -1,5 +1,6 @@
 #include "library/race/axes.hpp"
 
+#include "model/counter_name.hpp"
 #include "model/input_error.hpp"
 #include "model/msr.hpp"
 
@@ -167,8 +168,7 @@ std::vector<Axis> usual_axes(const Usage& usage)
     if (usage.overflowed.size() > 1) {
         std::vector<std::string> names;
         for (const CounterId counter : usage.overflowed) {
-            names.push_back(
-                fmt::format("{}{}", counter.is_fixed() ? "fixed" : "pmc", counter.index()));
+            names.push_back(model::name_of(counter));
         }
         axes.push_back(parse_axis(usual_phase));
         axes.push_back(parse_axis(fmt::format("pmu.phase_counter={}", fmt::join(names, ","))));

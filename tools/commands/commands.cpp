@@ -35,11 +35,17 @@ std::string help(const Command& command)
     return text + fmt::format("\nExample:\n  tracesim {} {}\n", command.name, command.example);
 }
 
-int perform(Command command, const std::vector<std::string>& words)
+std::vector<Command> with_common_options(std::vector<Command> commands)
 {
-    command.options.insert(command.options.end(), profile_options().begin(),
-                           profile_options().end());
-    command.options.push_back({"help", 'h', "", "show this help"});
+    for (Command& command : commands) {
+        std::ranges::copy(profile_options(), std::back_inserter(command.options));
+        command.options.push_back({"help", 'h', "", "show this help"});
+    }
+    return commands;
+}
+
+int perform(const Command& command, const std::vector<std::string>& words)
+{
     const Arguments arguments(words, command.options, !command.runs_a_guest);
     if (arguments.has("help")) {
         print_output(help(command));
@@ -49,6 +55,20 @@ int perform(Command command, const std::vector<std::string>& words)
 }
 
 }  // namespace
+
+std::span<const Command> all_commands()
+{
+    static const std::vector<Command> commands = with_common_options({
+        stat_command(),
+        record_command(),
+        run_command(),
+        explain_command(),
+        race_command(),
+        dump_command(),
+        list_command(),
+    });
+    return commands;
+}
 
 void print_output(std::string_view text)
 {
@@ -64,8 +84,7 @@ int run_command_line(std::vector<std::string> words)
     if (words.size() == 2 && words.front() == "help") {
         words = {words.back(), "--help"};
     }
-    const std::array commands{stat_command(), record_command(), run_command(), explain_command(),
-                              race_command(), dump_command(),   list_command()};
+    const std::span commands = all_commands();
     int failure = exit_status::bad_usage;
     try {
         if (words.empty()) {

@@ -16,6 +16,8 @@ struct Command {
     bool runs_a_guest = false;
     /// Returns the exit status, or throws.
     int (*run)(const Arguments& arguments) = nullptr;
+    /// If given, it throws what `run` would for options that are wrong, and does nothing else.
+    void (*check)(const Arguments& arguments) = nullptr;
 };
 
 Command stat_command();
@@ -25,6 +27,9 @@ Command explain_command();
 Command race_command();
 Command dump_command();
 Command list_command();
+
+/// Each has the common options after its own.
+std::span<const Command> all_commands();
 
 /// Runs the command that the words after the program's name ask for. Returns the exit status.
 int run_command_line(std::vector<std::string> words);

@@ -160,12 +160,8 @@ int explore(const Arguments& arguments)
     options.findings = check.findings();
 
     const ScenarioTest test(file, options);
-    race::Exploration found;
-    try {
-        found = race::explore(std::bind_front(&ScenarioTest::run, &test), plan);
-    } catch (const scenario::SourceError& error) {
-        throw model::InputError(file.source.quote(error.position, error.what()));
-    }
+    const race::Exploration found = file.source.quoting_errors(
+        [&] { return race::explore(std::bind_front(&ScenarioTest::run, &test), plan); });
     const std::string command = found.failure ? command_for(*found.failure, arguments) : "";
     print_output(race::report(found, command));
     write_whole(json, to_json(found, command));

@@ -141,22 +141,40 @@ void report(const Summary& summary, const OutputFile& file)
     }
 }
 
-int record(const Arguments& arguments)
+struct Request {
+    EventList events;
+    SampleContent content;
+    PtRequest pt;
+    SamplingChoices choices;
+};
+
+Request read_request(const Arguments& arguments, const EventContext& context)
 {
-    ProgramRun run(arguments);
-    const EventList events = chosen_events(arguments, run.event_context());
+    const EventList events = chosen_events(arguments, context);
     const SampleContent content = chosen_content(arguments, events);
-    check_lbr_beside_trace(content, events, run.profile());
+    check_lbr_beside_trace(content, events, context.profile);
     if (arguments.has("truth")) {
         require_truth_of(events.counters);
     }
-    const PtRequest pt = read_pt_request(arguments, events, run.event_context());
+    return {events, content, read_pt_request(arguments, events, context),
+            read_sampling_choices(arguments, events.counters, content)};
+}
+
+void check(const Arguments& arguments)
+{
+    read_request(arguments, ProgramRun(arguments).event_context());
+}
+
+int record(const Arguments& arguments)
+{
+    ProgramRun run(arguments);
+    const auto [events, content, pt, choices] = read_request(arguments, run.event_context());
     OutputFile& file =
         run.add_output(arguments.last("output").value_or("perf.data"), OutputFile::Kind::recording);
 
     Recorder recorder(run);
     run.load(recorder);
-    recorder.start(file, events, content, pt);
+    recorder.start(file, events, content, pt, choices);
     std::optional<Truth> truth;
     if (arguments.has("truth")) {
         recorder.sampler().add_witness(
@@ -179,7 +197,7 @@ Command record_command()
             .summary = "Run a program and sample or trace it into perf.data, as `perf record` does",
             .operands = "[--] PROGRAM [ARGUMENT]...",
             .example = "-e cycles:pp -c 10007 -- gzip -9 -k -f big.txt && perf report",
-            .options = with_run_options({
+            .options = with_run_options(with_sampling_options({
                 {"event", 'e', "EVENTS",
                  "what to sample, intel_pt//u or intel_bts//; precise cycles unless given"},
                 {"count", 'c', "N", "sample with a period of N events, by programming -N"},
@@ -200,9 +218,10 @@ Command record_command()
                 {"truth", 0, "", "also count exactly, and print how wrong the profile is"},
                 {"output", 'o', "FILE", "perf.data unless given; an earlier one becomes FILE.old"},
                 {"quiet", 'q', "", "leave out the closing lines"},
-            }),
+            })),
             .runs_a_guest = true,
-            .run = record};
+            .run = record,
+            .check = check};
 }
 
 }  // namespace tracesim::tools

@@ -17,13 +17,21 @@ std::vector<std::string> default_events(const EventContext& context)
     return events;
 }
 
+EventList chosen_events(const Arguments& arguments, const EventContext& context)
+{
+    return resolve_events(arguments.has("event") ? arguments.all("event") : default_events(context),
+                          Purpose::counting, context);
+}
+
+void check(const Arguments& arguments)
+{
+    chosen_events(arguments, ProgramRun(arguments).event_context());
+}
+
 int count(const Arguments& arguments)
 {
     ProgramRun run(arguments);
-    const EventContext context = run.event_context();
-    const EventList events =
-        resolve_events(arguments.has("event") ? arguments.all("event") : default_events(context),
-                       Purpose::counting, context);
+    const EventList events = chosen_events(arguments, run.event_context());
     const auto name = arguments.last("output");
     OutputFile* const output = name ? &run.add_output(*name, OutputFile::Kind::text) : nullptr;
 
@@ -70,7 +78,8 @@ Command stat_command()
                 {"output", 'o', "FILE", "write the counts there, and not to standard error"},
             }),
             .runs_a_guest = true,
-            .run = count};
+            .run = count,
+            .check = check};
 }
 
 }  // namespace tracesim::tools

@@ -15,11 +15,8 @@ namespace {
 
 Lesson lesson_of(std::string name, std::string_view text, const scenario::Source& source)
 {
-    try {
-        return {std::move(name), text, source, scenario::read_scenario(source)};
-    } catch (const scenario::SourceError& error) {
-        throw model::InputError(source.quote(error.position, error.what()));
-    }
+    return {std::move(name), text, source,
+            source.quoting_errors([&] { return scenario::read_scenario(source); })};
 }
 
 /// A file is named "1-arming.scenario", so that the folder lists them in order.
@@ -105,7 +102,7 @@ tell(const Lesson& lesson, scenario::RunOptions options, Timelines& timelines,
         return watch({title, bench.profile(), bench.observers(), bench.units()});
     };
     std::vector<scenario::Outcome> outcomes;
-    try {
+    lesson.source.quoting_errors([&] {
         scenario::run_scenario(lesson.source, lesson.scenario, options,
                                [&](const scenario::Outcome& outcome) {
                                    if (outcome.verdict == scenario::Verdict::failed ||
@@ -117,9 +114,7 @@ tell(const Lesson& lesson, scenario::RunOptions options, Timelines& timelines,
                                    }
                                    outcomes.push_back(outcome);
                                });
-    } catch (const scenario::SourceError& error) {
-        throw model::InputError(lesson.source.quote(error.position, error.what()));
-    }
+    });
     if (std::ranges::all_of(outcomes, &scenario::Outcome::has_stopped)) {
         throw model::InputError(outcomes.front().message);
     }

@@ -19,7 +19,7 @@ constexpr u64 samples_per_round = 4096;
 }  // namespace
 
 void Recorder::start(OutputFile& file, const EventList& events, const SampleContent& content,
-                     const PtRequest& pt)
+                     const PtRequest& pt, const SamplingChoices& choices)
 {
     if (content.branches && history_.emplace(kernel_).driver().start(content.branches->options) !=
                                 firmware::Error::none) {
@@ -42,7 +42,7 @@ void Recorder::start(OutputFile& file, const EventList& events, const SampleCont
     }
     writer_.emplace(file, std::move(attributes), profile_);
     sampler_.emplace(kernel_, *writer_, profile_, events.counters, content,
-                     history_ ? &history_->driver() : nullptr);
+                     history_ ? &history_->driver() : nullptr, choices);
     if (!events.trace) {
         return;
     }

@@ -18,7 +18,7 @@ public:
 
     /// Programs the units and begins the file, before the program runs. Throws InputError.
     void start(OutputFile& file, const EventList& events, const SampleContent& content,
-               const PtRequest& pt);
+               const PtRequest& pt, const SamplingChoices& choices = {});
 
     /// After `start`.
     Sampler& sampler() { return *sampler_; }

@@ -12,13 +12,13 @@ namespace {
 
 constexpr unsigned first_timed_format = 3;  // PEBS-33
 
-firmware::Mode mode_of(const CounterEvent& event)
+firmware::Mode mode_of(const CounterEvent& event, const SamplingChoices& choices)
 {
     if (event.precision == 0) {
         return firmware::Mode::sampling;
     }
-    return event.rate->is_frequency ? firmware::Mode::pebs_handler_reload
-                                    : firmware::Mode::pebs_auto_reload;
+    return event.rate->is_frequency || choices.handler_reloads ? firmware::Mode::pebs_handler_reload
+                                                               : firmware::Mode::pebs_auto_reload;
 }
 
 firmware::MemorySampling memory_sampling_of(const CounterEvent& event)
@@ -51,13 +51,38 @@ std::optional<double> mean(u64 sum, u64 count)
 
 Sampler::Sampler(HostedKernel& kernel, RecordWriter& writer, const model::Profile& profile,
                  const std::vector<CounterEvent>& events, const SampleContent& content,
-                 firmware::LbrDriver* lbr)
+                 firmware::LbrDriver* lbr, const SamplingChoices& choices)
     : kernel_(kernel), writer_(writer), profile_(profile), driver_(kernel, this, lbr),
-      content_(content), cycles_per_second_(profile.integer("clock.core_mhz") * 1'000'000)
+      content_(content), choices_(choices), jitter_(profile.random_stream("period jitter")),
+      cycles_per_second_(profile.integer("clock.core_mhz") * 1'000'000)
 {
+    const bool has_pebs =
+        std::ranges::any_of(events, [](const CounterEvent& event) { return event.precision > 0; });
+    if (has_pebs) {
+        require(
+            driver_.use_buffer({.size = choices.buffer_size}, firmware::BufferMode::interrupting));
+    }
     for (const CounterEvent& event : events) {
         require(driver_.add(request_for(event)));
         events_.push_back({event});
+    }
+    if (has_pebs) {
+        shape_buffer();
+    }
+}
+
+// Only after the last event is the size of a record known.
+void Sampler::shape_buffer()
+{
+    firmware::RecordBuffer& buffer = driver_.debug_store().pebs();
+    const u64 capacity = buffer.layout().capacity;
+    if (const std::optional<u64> percent = choices_.threshold_percent) {
+        buffer.set_threshold(percent == SamplingChoices::no_threshold
+                                 ? capacity + 1
+                                 : std::max<u64>(capacity * *percent / 100, 1));
+    }
+    if (profile_.boolean("pebs.wrap")) {
+        buffer.expect_wraps();
     }
 }
 
@@ -104,6 +129,8 @@ void Sampler::sample(const firmware::Sample& sample)
     sampled.periods_asked += sample.period;
     if (sampled.event.rate->is_frequency) {
         adjust_period(sampled, sample.period);
+    } else if (choices_.jitter_percent != 0) {
+        driver_.set_period(sample.counter, draw_period(sampled.event));
     }
 }
 
@@ -139,13 +166,17 @@ std::vector<EventSummary> Sampler::summarise(const analysis::PebsStatistics& sta
     for (const Sampled& sampled : events_) {
         const CounterEvent& event = sampled.event;
         const auto& assists = statistics.of({event.counter});
-        const auto asked = event.rate->is_frequency ? mean(sampled.periods_asked, sampled.samples)
-                                                    : mean(event.rate->value, 1);
+        const bool varies = event.rate->is_frequency || choices_.jitter_percent != 0;
+        const auto asked =
+            varies ? mean(sampled.periods_asked, sampled.samples) : mean(event.rate->value, 1);
         const auto obtained = event.precision > 0
                                   ? mean(assists.events, assists.assists)
                                   : mean(sampled.events_at_last_sample, sampled.samples);
-        // Records in the trace never pass the driver.
-        const u64 lost = event.aux_output ? lost_in_trace_ : sampled.lost;
+        // Records in the trace never pass the driver, nor do those that a wrap overwrote.
+        const u64 unseen = profile_.boolean("pebs.wrap") && assists.assists > sampled.samples
+                               ? assists.assists - sampled.samples
+                               : 0;
+        const u64 lost = event.aux_output ? lost_in_trace_ : std::max(sampled.lost, unseen);
         const u64 samples = event.aux_output ? assists.assists - lost : sampled.samples;
         summaries.push_back({event.name, SamplingSummary{samples, lost, asked, obtained}});
     }
@@ -159,13 +190,13 @@ std::size_t Sampler::index_of(firmware::Counter counter) const
            events_.begin();
 }
 
-firmware::EventRequest Sampler::request_for(const CounterEvent& event) const
+firmware::EventRequest Sampler::request_for(const CounterEvent& event)
 {
     return {.counter = event.counter,
             .select = event.select,
             .user = event.user,
             .kernel = event.kernel,
-            .mode = mode_of(event),
+            .mode = mode_of(event, choices_),
             .period = at_least_minimum(first_period(event), event),
             .memory = memory_sampling_of(event),
             .latency_threshold = event.latency_threshold,
@@ -188,15 +219,24 @@ void Sampler::read_record(const CounterEvent& event, const firmware::PebsRecord&
 }
 
 // Only a clock's rate is known beforehand. Other events start at 1, as in Linux, and soon settle.
-u64 Sampler::first_period(const CounterEvent& event) const
+u64 Sampler::first_period(const CounterEvent& event)
 {
     if (!event.rate->is_frequency) {
-        return event.rate->value;
+        return draw_period(event);
     }
     const bool is_clock = std::holds_alternative<model::Clock>(event.source);
     return is_clock ? std::min(cycles_per_second_ / event.rate->value,
                                driver_.capabilities().longest_period())
                     : 1;
+}
+
+// Evenly, and as far below the period as above it, so that the mean is what was asked for.
+u64 Sampler::draw_period(const CounterEvent& event)
+{
+    const u64 period = event.rate->value;
+    const u64 reach = std::min(period * choices_.jitter_percent / 100,
+                               driver_.capabilities().longest_period() - period);
+    return at_least_minimum(period - reach + jitter_() % (2 * reach + 1), event);
 }
 
 // Like Linux, move an eighth of the way to the period that would have hit the frequency last time.

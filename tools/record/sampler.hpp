@@ -3,6 +3,7 @@
 #include "analysis/pebs_statistics.hpp"
 #include "firmware_stubs/pmu_driver.hpp"
 #include "tools/perf_data/record_writer.hpp"
+#include "tools/record/sampling_choices.hpp"
 #include "tools/run/hosted_kernel.hpp"
 #include "tools/run/running_time.hpp"
 #include "tools/run/summary.hpp"
@@ -16,7 +17,7 @@ public:
     /// if the samples hold branches.
     Sampler(HostedKernel& kernel, RecordWriter& writer, const model::Profile& profile,
             const std::vector<CounterEvent>& events, const SampleContent& content,
-            firmware::LbrDriver* lbr);
+            firmware::LbrDriver* lbr, const SamplingChoices& choices = {});
     virtual ~Sampler() = default;
 
     firmware::PmuDriver& driver() { return driver_; }
@@ -50,10 +51,12 @@ private:
     };
 
     std::size_t index_of(firmware::Counter counter) const;
-    firmware::EventRequest request_for(const CounterEvent& event) const;
+    firmware::EventRequest request_for(const CounterEvent& event);
+    void shape_buffer();
     void read_record(const CounterEvent& event, const firmware::PebsRecord& from,
                      SampleRecord& to) const;
-    u64 first_period(const CounterEvent& event) const;
+    u64 first_period(const CounterEvent& event);
+    u64 draw_period(const CounterEvent& event);
     void adjust_period(Sampled& sampled, u64 period);
     void walk_stack(LinearAddress ip, u64 frame);
 
@@ -63,6 +66,8 @@ private:
     firmware::PmuDriver driver_;
     std::vector<Sampled> events_;
     SampleContent content_;
+    SamplingChoices choices_;
+    std::mt19937_64 jitter_;
     Witness witness_;
     u64 cycles_per_second_;
     u64 lost_in_trace_ = 0;

@@ -86,6 +86,7 @@ ProgramRun::ProgramRun(const Arguments& arguments)
 
 void ProgramRun::load(process::Listener& listener)
 {
+    settings_.note_input = [this](const std::string& path) { files_read_.insert(path); };
     machine_.emplace(core_, units_, code_names_.emplace(listener), settings_, inheritance_);
     machine_->load(command_);
     if (checker_) {
@@ -111,7 +112,8 @@ Summary ProgramRun::run()
             .assist_cycles = statistics_.assist_cycles(),
             .pebs_records = statistics_.records(),
             .merged_records = statistics_.merged_records(),
-            .dropped_records = statistics_.dropped_records()};
+            .dropped_records = statistics_.dropped_records(),
+            .files_read = files_read_};
 }
 
 int ProgramRun::finish(const Summary& summary)

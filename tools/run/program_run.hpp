@@ -62,6 +62,7 @@ private:
     process::Command command_;
     model::Profile profile_;
     process::Settings settings_;
+    std::set<std::string> files_read_;
     OutputSet outputs_;
     OutputFile* json_;
     Views views_;

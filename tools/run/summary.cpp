@@ -23,6 +23,15 @@ json::value or_null(std::optional<double> value)
     return value ? json::value(*value) : json::value();
 }
 
+json::array texts(const auto& list)
+{
+    json::array array;
+    for (const std::string& bytes : list) {
+        array.push_back(text(bytes));
+    }
+    return array;
+}
+
 json::object fields_of(const CountSummary& result)
 {
     return {{"count", result.count}};
@@ -54,10 +63,6 @@ std::string to_json(const Summary& summary, const model::Profile& profile)
             overrides[parameter.name] = profile.text(parameter.name);
         }
     }
-    json::array command;
-    for (const std::string& word : summary.command) {
-        command.push_back(text(word));
-    }
     json::array events;
     for (const EventSummary& event : summary.events) {
         json::object fields =
@@ -71,7 +76,8 @@ std::string to_json(const Summary& summary, const model::Profile& profile)
                           {"overrides", overrides},
                           {"ideal", profile.is_ideal()},
                           {"seed", profile.seed()},
-                          {"command", command},
+                          {"command", texts(summary.command)},
+                          {"files_read", texts(summary.files_read)},
                           {"exit_status", summary.exit_status},
                           {"instructions", summary.instructions},
                           {"cycles", summary.elapsed.value},

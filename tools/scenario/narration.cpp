@@ -66,6 +66,17 @@ void Narration::define(const std::string& name, std::variant<u64, std::string> v
     values_[name] = std::move(value);
 }
 
+std::map<std::string, u64> Narration::values() const
+{
+    std::map<std::string, u64> known;
+    for (const auto& [name, value] : values_) {
+        if (const u64* const number = std::get_if<u64>(&value)) {
+            known[name] = *number;
+        }
+    }
+    return known;
+}
+
 u64 Narration::value_of(const Word& name) const
 {
     const auto found = values_.find(name.name());

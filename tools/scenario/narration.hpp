@@ -41,6 +41,8 @@ public:
     void define(const std::string& name, std::variant<u64, std::string> value);
     /// Throws Failure if it has none, and rejects a name that no `let` has.
     u64 value_of(const Word& name) const;
+    /// Those that have one.
+    std::map<std::string, u64> values() const;
 
 private:
     std::map<std::string, std::variant<u64, std::string>> values_;

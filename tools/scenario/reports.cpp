@@ -133,6 +133,10 @@ std::string to_json(std::span<const Outcome> outcomes)
         for (const auto& [name, value] : outcome.overrides) {
             overrides[name] = value;
         }
+        json::object values;
+        for (const auto& [name, value] : outcome.values) {
+            values[valid_utf8(name)] = value;
+        }
         cases.push_back(json::object{{"file", valid_utf8(outcome.file)},
                                      {"title", valid_utf8(outcome.title)},
                                      {"verdict", word_for(outcome.verdict)},
@@ -143,7 +147,12 @@ std::string to_json(std::span<const Outcome> outcomes)
                                      {"seed", outcome.seed},
                                      {"expectations", outcome.expectations},
                                      {"instructions", outcome.instructions},
-                                     {"cycles", outcome.cycles.value}});
+                                     {"cycles", outcome.cycles.value},
+                                     {"pmis", outcome.pmis},
+                                     {"pebs_records", outcome.pebs_records},
+                                     {"merged_records", outcome.merged_records},
+                                     {"dropped_records", outcome.dropped_records},
+                                     {"values", values}});
     }
     const json::object document{{"version", summary_version},
                                 {"tracesim", TRACESIM_VERSION},

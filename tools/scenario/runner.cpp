@@ -1,6 +1,7 @@
 #include "tools/scenario/runner.hpp"
 
 #include "analysis/checker/checker.hpp"
+#include "analysis/pebs_statistics.hpp"
 #include "tools/input_file.hpp"
 #include "tools/scenario/execution.hpp"
 #include "tools/scenario/narration.hpp"
@@ -173,6 +174,7 @@ private:
     {
         Outcome outcome = describe(part, profile);
         Bench bench(profile, surroundings, narration_);
+        analysis::PebsStatistics statistics(bench.observers());
         narration_.begin_case(options_.watch ? options_.watch(part.title, bench) : nullptr);
         Execution execution(bench, unsimulated, !options_.only_tells);
         std::optional<analysis::Checker> checker;
@@ -209,6 +211,11 @@ private:
         outcome.expectations = execution.expectations();
         outcome.instructions = bench.cpu().instructions();
         outcome.cycles = bench.cpu().cycle();
+        outcome.pmis = bench.pmis();
+        outcome.pebs_records = statistics.records();
+        outcome.merged_records = statistics.merged_records();
+        outcome.dropped_records = statistics.dropped_records();
+        outcome.values = narration_.values();
         return outcome;
     }
 

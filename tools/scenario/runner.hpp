@@ -4,6 +4,7 @@
 #include "analysis/timeline/timeline_recorder.hpp"
 #include "tools/scenario/scenario.hpp"
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,11 @@ struct Outcome {
     u64 expectations = 0;  ///< How many were checked and held.
     u64 instructions = 0;
     Cycles cycles;
+    u64 pmis = 0;
+    u64 pebs_records = 0;
+    u64 merged_records = 0;
+    u64 dropped_records = 0;
+    std::map<std::string, u64> values;  ///< Of the names that a `let` has given one.
 };
 
 /// Throws InputError.

@@ -73,6 +73,15 @@ public:
     const std::vector<std::string>& lines() const { return lines_; }
     /// "name:line:column: message", then that line with a mark under the column.
     std::string quote(Position position, std::string_view message) const;
+    /// Returns what `work` does. A SourceError of its becomes an InputError that quotes this text.
+    auto quoting_errors(auto work) const
+    {
+        try {
+            return work();
+        } catch (const SourceError& error) {
+            throw model::InputError(quote(error.position, error.what()));
+        }
+    }
 
 private:
     std::string name_;

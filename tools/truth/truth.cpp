@@ -94,9 +94,11 @@ TruthSummary Truth::summarise() const
 {
     TruthSummary truth{.observed = run_.core().now(),
                        .unobserved = run_.core().twin_now(),
+                       .instructions = run_.core().instructions_retired(),
                        .pmis = trail_.losses().pmis,
                        .ambiguous_records = trail_.losses().ambiguous_records,
                        .trace_made = trail_.losses().trace_made,
+                       .packets_made = trail_.losses().packets_made,
                        .packets_lost = trail_.losses().packets};
     for (const Account& account : accounts_) {
         truth.events.push_back(summarise(account));
@@ -116,7 +118,6 @@ EventTruth Truth::summarise(const Account& account) const
     std::vector<analysis::ProfileRow> instructions;
     std::vector<analysis::ProfileRow> functions;
     std::map<std::pair<std::string_view, const CodeSymbol*>, std::size_t> function_rows;
-    double weight = 0;
     for (std::size_t site = 0; site < account.sites.size(); ++site) {
         const Counts& counts = account.sites[site];
         if (counts.events == 0 && counts.samples == 0) {
@@ -134,9 +135,10 @@ EventTruth Truth::summarise(const Account& account) const
         function.weight += counts.weight;
         truth.events += counts.events;
         truth.samples += counts.samples;
-        weight += static_cast<double>(counts.weight);
+        truth.claimed_events += counts.weight;
     }
     // Kish's effective size, since under -F the samples have different periods.
+    const auto weight = static_cast<double>(truth.claimed_events);
     const u64 samples =
         truth.samples == 0 ? 0 : std::llround(weight * weight / account.squared_weights);
     truth.functions = analysis::compare(std::move(functions), samples);

@@ -38,6 +38,11 @@ std::string table_of(const analysis::ComparedProfile& profile, std::string_view 
     return text;
 }
 
+double ratio(u64 part, u64 whole)
+{
+    return static_cast<double>(part) / static_cast<double>(std::max<u64>(whole, 1));
+}
+
 std::string text_of(const EventTruth& event)
 {
     std::string text = fmt::format("\n{}: {} events, {} samples, {} events missed while arming\n",
@@ -51,15 +56,20 @@ std::string text_of(const EventTruth& event)
     if (event.samples == 0) {
         return text;
     }
+    text += fmt::format("  The samples claim {} events, which is {:.2f}% of them.\n",
+                        event.claimed_events, 100 * ratio(event.claimed_events, event.events));
     return text + table_of(event.functions, "function") +
            table_of(event.instructions, "instruction");
 }
 
 double overhead_of(const TruthSummary& truth)
 {
-    return static_cast<double>(truth.observed.value) /
-               static_cast<double>(std::max<u64>(truth.unobserved.value, 1)) -
-           1;
+    return ratio(truth.observed.value, truth.unobserved.value) - 1;
+}
+
+double trace_lost_of(const TruthSummary& truth)
+{
+    return ratio(truth.packets_lost, truth.packets_lost + truth.packets_made);
 }
 
 json::value json_of(const analysis::ComparedProfile& profile, u64 samples)
@@ -93,8 +103,11 @@ std::string to_text(const TruthSummary& truth)
     text += fmt::format("\n{} PMIs, and {} records whose counter cannot be told.\n", truth.pmis,
                         truth.ambiguous_records);
     if (truth.trace_made != 0) {
-        text += fmt::format("PT made {} bytes, and lost {} packets in overflows.\n",
-                            truth.trace_made, truth.packets_lost);
+        text += fmt::format(
+            "PT made {} bytes, {:.3f} per instruction, and lost {} packets ({:.2f}%) in "
+            "overflows.\n",
+            truth.trace_made, ratio(truth.trace_made, truth.instructions), truth.packets_lost,
+            100 * trace_lost_of(truth));
     }
     return text +
            fmt::format(
@@ -109,6 +122,7 @@ json::object to_json(const TruthSummary& truth)
         events.push_back(
             json::object{{"name", any_text.printable(event.name)},
                          {"events", event.events},
+                         {"claimed_events", event.claimed_events},
                          {"missed_events", event.missed_events},
                          {"mean_distance",
                           event.mean_distance ? json::value(*event.mean_distance) : json::value()},
@@ -121,7 +135,9 @@ json::object to_json(const TruthSummary& truth)
             {"pmis", truth.pmis},
             {"ambiguous_records", truth.ambiguous_records},
             {"trace_bytes_made", truth.trace_made},
+            {"trace_bytes_per_instruction", ratio(truth.trace_made, truth.instructions)},
             {"packets_lost", truth.packets_lost},
+            {"trace_lost", trace_lost_of(truth)},
             {"events", std::move(events)}};
 }
 

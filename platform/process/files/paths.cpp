@@ -1,6 +1,7 @@
 #include "platform/process/files/paths.hpp"
 
 #include "platform/process/files/proc_tree.hpp"
+#include "platform/process/kernel.hpp"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -201,6 +202,14 @@ HostPath resolve_at(Task& task, int directory, const std::string& path, int flag
 {
     const bool follows = (flags & AT_SYMLINK_NOFOLLOW) == 0;
     return resolve(task, directory, path, follows ? LastLink::follow : LastLink::keep);
+}
+
+void note_input(const Task& task, const HostPath& path)
+{
+    const auto& note = task.kernel.settings.note_input;
+    if (note && !path.proc_path && !path.target && !path.path.empty()) {
+        note(path.directory ? guest_name(*path.directory) + '/' + path.path : path.path);
+    }
 }
 
 std::string guest_name(const File& file)

@@ -41,6 +41,9 @@ HostPath resolve(Task& task, int directory, const std::string& path, LastLink la
 /// The same, for a call that takes AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
 HostPath resolve_at(Task& task, int directory, const std::string& path, int flags);
 
+/// Tells the machine's owner that the run depends on what is there, unless that is simulated.
+void note_input(const Task& task, const HostPath& path);
+
 /// The absolute path of an open file, as the guest knows it.
 std::string guest_name(const File& file);
 

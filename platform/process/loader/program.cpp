@@ -29,8 +29,9 @@ auto explaining(const std::string& context, Step step)
     }
 }
 
-std::shared_ptr<File> open_executable(const HostPath& path)
+std::shared_ptr<File> open_executable(const Task& task, const HostPath& path)
 {
+    note_input(task, path);
     struct stat status {};
     checked(::fstatat(path.at(), path.c_str(), &status, 0));
     if (!S_ISREG(status.st_mode)) {
@@ -90,7 +91,7 @@ std::string interpreter_context(std::string name)
 ElfImage open_dynamic_loader(Task& task, const std::string& name)
 {
     return explaining(interpreter_context(name), [&] {
-        const auto file = open_executable(resolve(task, AT_FDCWD, name, LastLink::follow));
+        const auto file = open_executable(task, resolve(task, AT_FDCWD, name, LastLink::follow));
         if (!read_head(*file).starts_with(ELFMAG)) {
             throw ExecError{ELIBBAD, "not an ELF file"};
         }
@@ -102,7 +103,7 @@ ElfImage open_dynamic_loader(Task& task, const std::string& name)
 ElfImage open_image(Task& task, const HostPath& location, const std::string& path,
                     std::vector<std::string>& arguments, int depth)
 {
-    const auto file = open_executable(location);
+    const auto file = open_executable(task, location);
     const std::string head = read_head(*file);
     if (head.starts_with(ELFMAG)) {
         return ElfImage(file);
@@ -204,7 +205,7 @@ Program find_program(Task& task, const Command& command)
         has_directory ? name : search_path(task, name, search_path_of(command));
     return explaining("", [&] {
         const HostPath file = resolve(task, AT_FDCWD, path, LastLink::follow);
-        if (!is_bare_script(read_head(*open_executable(file)))) {
+        if (!is_bare_script(read_head(*open_executable(task, file)))) {
             return open_program(task, file, path, command);
         }
         Command shell = command;

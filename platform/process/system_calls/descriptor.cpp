@@ -111,6 +111,9 @@ i64 sys_openat(Task& task, int directory, String name, int flags, mode_t mode)
     const bool follows = (flags & O_NOFOLLOW) == 0 && !is_exclusive;
     const HostPath path =
         resolve(task, directory, name.text(), follows ? LastLink::follow : LastLink::keep);
+    if ((flags & O_ACCMODE) != O_WRONLY && (flags & (O_TRUNC | O_EXCL | O_PATH)) == 0) {
+        note_input(task, path);
+    }
     const bool waits_for_writer = (flags & (O_ACCMODE | O_NONBLOCK | O_PATH)) == O_RDONLY;
     const auto attempt = [=, &task, file = std::shared_ptr<File>()]() mutable -> i64 {
         file = file ? file : open_on_host(task, path, flags, mode);
