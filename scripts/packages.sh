@@ -10,7 +10,7 @@ build_packages=(
 )
 test_packages=(
     libgtest-dev libgmock-dev librapidcheck-dev libipt-dev
-    gzip xz-utils sqlite3 lua5.4 perl python3 valgrind llvm-16 chromium fonts-dejavu-core
+    cpio zstd gzip xz-utils sqlite3 lua5.4 perl python3 valgrind llvm-16 chromium fonts-dejavu-core
 )
 lint_packages=(clang-format-16 clang-tidy-16 shellcheck eslint node-typescript)
 

@@ -1,0 +1,1 @@
+tracesim_suite(sharing_tests tracesim_platform tracesim_test_support)

@@ -1,0 +1,292 @@
+#include "model/input_error.hpp"
+#include "testbenches/platform/sharing/client.hpp"
+#include "testbenches/support/dice.hpp"
+
+#include <sys/stat.h>
+
+namespace tracesim::sharing {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_literals;
+using Names = std::vector<std::string>;
+
+TEST_F(Sharing, ReadsWritesAndCutsFiles)
+{
+    start();
+    EXPECT_EQ(read(open(root, {"outside", "secret"}), 2, 5).data(), "touch");
+    const u32 file = create("new");
+    EXPECT_EQ(write(file, "a\0\xff"s, 2).at<u32>(0), 3U);
+    EXPECT_EQ(host.read("work/new"), "\0\0a\0\xff"s);
+    EXPECT_EQ(set(file, sets_size, 0, 3), 0);
+    EXPECT_EQ(read(file).data(), "\0\0a"s);
+    open(work, {"new"}, O_WRONLY | O_TRUNC);
+    EXPECT_EQ(size_of(file), 0U);
+    EXPECT_EQ(call(Tlcreate, walk(work), "new", O_RDWR | O_EXCL, 0644, 0).error(), EEXIST);
+    EXPECT_EQ(server->files_read(), Names{canonical(host.path()) / "outside/secret"});
+}
+
+TEST_F(Sharing, NoReplyExceedsTheAgreedSize)
+{
+    host.write("big", std::string(20000, 'x'));
+    start();
+    EXPECT_EQ(read(open(root, {"big"}), 0, ~u32{0}).bytes.size(), 8192U);
+}
+
+TEST_F(Sharing, ListsInOrderWithTheMountPointsThatTheHostLacks)
+{
+    session.temporary = {"/home/user/.debug"};
+    start();
+    EXPECT_EQ(names_in(open(root, {})),
+              (Names{".", "..", "dev", "home", "outside", "proc", "run", "sys", "tmp", "work"}));
+    EXPECT_TRUE(S_ISDIR(mode_of(walk(root, {"home", "user", ".debug"}))));
+    EXPECT_EQ(walk(root, {"home", "other"}), 0U);
+}
+
+TEST_F(Sharing, AFidFollowsItsFileThroughRenamesAndRemoval)
+{
+    create_directory(host.path() / "work/old");
+    host.write("work/old/file", "one");
+    host.write("work/other", "three");
+    start();
+    const u32 file = walk(work, {"old", "file"});
+    ASSERT_EQ(call(Trenameat, work, "old", work, "new").error(), 0);
+    EXPECT_EQ(size_of(file), 3U);
+    ASSERT_EQ(call(Trename, walk(work, {"other"}), walk(work, {"new"}), "file").error(), 0);
+    EXPECT_EQ(host.read("work/new/file"), "three");
+    EXPECT_EQ(read(open(file, {})).data(), "one");
+
+    EXPECT_EQ(call(Tunlinkat, work, "new", AT_REMOVEDIR).error(), ENOTEMPTY);
+    EXPECT_EQ(call(Tremove, walk(work, {"new", "file"})).error(), 0);
+    EXPECT_EQ(call(Tunlinkat, work, "new", AT_REMOVEDIR).error(), 0);
+    EXPECT_TRUE(fs::is_empty(host.path() / "work"));
+}
+
+TEST_F(Sharing, MakesLinksAndDirectories)
+{
+    start();
+    const u32 file = create("file");
+    ASSERT_EQ(call(Tlink, work, file, "hard").error(), 0);
+    EXPECT_EQ(number_of(walk(work, {"hard"})), number_of(file));
+    ASSERT_EQ(call(Tsymlink, work, "soft", "../any", 0).error(), 0);
+    EXPECT_EQ(call(Treadlink, walk(work, {"soft"})).bytes.substr(7), field("../any"));
+    ASSERT_EQ(call(Tmkdir, work, "folder", 0755, 0).error(), 0);
+    EXPECT_TRUE(is_directory(host.path() / "work/folder"));
+}
+
+TEST_F(Sharing, GrantsLocksAndRefusesExtendedAttributes)
+{
+    start();
+    const u32 file = create("file");
+    EXPECT_EQ(call(Tlock, file, u8{F_WRLCK}, 0, u64{0}, u64{0}, 1, "").bytes.substr(7), "\0"s);
+    EXPECT_EQ(call(Tgetlock, file, u8{F_WRLCK}, u64{4}, u64{5}, 1, "").bytes.substr(7),
+              fields(u8{F_UNLCK}, u64{4}, u64{5}, 1, ""));
+    EXPECT_EQ(call(Txattrwalk, file, 9, "user.a").error(), EOPNOTSUPP);
+    EXPECT_EQ(call(Txattrcreate, file, "user.a", u64{1}, 0).error(), EOPNOTSUPP);
+}
+
+TEST_F(Sharing, ASecondRunGetsTheSameReplies)
+{
+    const auto run = [&] {
+        start();
+        const u32 file = create("result");
+        write(file, "data");
+        const std::string replies = attributes(file).bytes + attributes(work).bytes +
+                                    call(Treaddir, open(work, {}), u64{0}, 1000).bytes +
+                                    attributes(open(root, {"outside", "secret"})).bytes +
+                                    call(Tstatfs, work).bytes;
+        read(last_fid);
+        return replies;
+    };
+    const std::string first = run();
+    // Kept, so that the next result gets another inode.
+    rename(host.path() / "work/result", host.path() / "outside/kept");
+    EXPECT_EQ(run(), first);
+}
+
+TEST_F(Sharing, WrittenFilesAreDatedByTheGuestsClockButNotOnTheHost)
+{
+    u64 now = 500;
+    session.nanoseconds = [&] { return now; };
+    host.write("work/source", "");
+    start();
+    open(control, {"events"});
+    now += 2'000'000'007;
+    const u32 made = create("made");
+    EXPECT_EQ(time_of(made), std::pair(start_time + 2, i64{7}));
+    const u32 source = walk(work, {"source"});
+    EXPECT_LT(time_of(source), time_of(made));
+
+    last_write_time(host.path() / "work/source", fs::file_time_type::clock::now());
+    EXPECT_GT(time_of(source), time_of(made));
+
+    for (const i64 time : {i64{1000}, start_time + 9}) {
+        ASSERT_EQ(set(made, sets_time, 0, 0, time), 0);
+        EXPECT_EQ(time_of(made).first, time);
+        struct stat status {};
+        ::stat((host.path() / "work/made").c_str(), &status);
+        EXPECT_NEAR(static_cast<double>(status.st_mtime),
+                    static_cast<double>(std::min(time, ::time(nullptr))), 600);
+    }
+}
+
+class Confinement : public Sharing {
+protected:
+    Confinement()
+    {
+        create_directory_symlink(host.path() / "outside", host.path() / "work/folder_link");
+        create_symlink(host.path() / "outside/secret", host.path() / "work/file_link");
+        create_symlink(host.path() / "outside/new", host.path() / "work/dangling");
+        before = outside();
+    }
+
+    void TearDown() override { EXPECT_EQ(outside(), before); }
+
+    std::string outside() const
+    {
+        return host
+            .run({"find", ".", "-mindepth", "1", "-path", "./work", "-prune", "-o", "-printf",
+                  "%p %s %m %n %T@ %C@\n"})
+            .out;
+    }
+
+    std::string before;
+};
+
+TEST_F(Confinement, TheRootIsReadOnly)
+{
+    start();
+    const u32 folder = walk(root, {"outside"});
+    const u32 file = walk(folder, {"secret"});
+    for (const int flags : {O_WRONLY, O_RDWR, O_RDONLY | O_TRUNC}) {
+        EXPECT_EQ(call(Tlopen, file, flags).error(), EROFS);
+    }
+    EXPECT_EQ(write(open(file, {}), "x").error(), EBADF);
+    for (const u32 what : {sets_mode, sets_size, sets_time}) {
+        EXPECT_EQ(set(file, what, 0), EROFS);
+    }
+    EXPECT_EQ(call(Tlcreate, folder, "new", O_RDWR, 0644, 0).error(), EROFS);
+    EXPECT_EQ(call(Tmkdir, folder, "new", 0755, 0).error(), EROFS);
+    EXPECT_EQ(call(Tsymlink, folder, "new", "x", 0).error(), EROFS);
+    EXPECT_EQ(call(Tunlinkat, folder, "secret", 0).error(), EROFS);
+    EXPECT_EQ(call(Trenameat, folder, "secret", work, "taken").error(), EROFS);
+    EXPECT_EQ(call(Trenameat, work, "dangling", folder, "secret").error(), EROFS);
+    EXPECT_EQ(call(Tlink, work, file, "hard").error(), EXDEV);
+    EXPECT_EQ(call(Tremove, file).error(), EROFS);
+}
+
+TEST_F(Confinement, NoNameLeadsOut)
+{
+    start();
+    EXPECT_EQ(number_of(walk(work, {"..", ".."})), number_of(work));
+    for (const std::string& name : {".."s, "../outside/new"s, "folder_link/new"s, "..\0"s, ""s,
+                                    (host.path() / "outside/new").string()}) {
+        EXPECT_EQ(call(Tlcreate, walk(work), name, O_RDWR, 0644, 0).error(), EINVAL);
+        EXPECT_EQ(call(Tmkdir, work, name, 0755, 0).error(), EINVAL);
+        EXPECT_EQ(call(Trenameat, work, "dangling", work, name).error(), EINVAL);
+        EXPECT_EQ(call(Tunlinkat, work, name, 0).error(), EINVAL);
+    }
+    EXPECT_EQ(call(Tremove, walk(work)).error(), EBUSY);
+}
+
+TEST_F(Confinement, NoSymbolicLinkIsFollowed)
+{
+    start();
+    EXPECT_EQ(walk(work, {"folder_link", "secret"}), 0U);
+    EXPECT_EQ(call(Tlcreate, walk(work, {"folder_link"}), "new", O_RDWR, 0644, 0).error(), ENOTDIR);
+    EXPECT_EQ(call(Tlcreate, walk(work), "dangling", O_RDWR, 0644, 0).error(), ELOOP);
+    const u32 link = walk(work, {"file_link"});
+    EXPECT_EQ(call(Tlopen, link, O_RDWR | O_TRUNC).error(), ELOOP);
+    EXPECT_EQ(set(link, sets_mode, 0777), EPERM);
+    EXPECT_EQ(set(link, sets_size, 0), EINVAL);
+    EXPECT_EQ(set(link, sets_time, 0), 0);
+    ASSERT_EQ(call(Tlink, work, link, "hard").error(), 0);
+    EXPECT_TRUE(is_symlink(host.path() / "work/hard"));
+}
+
+TEST_F(Confinement, ADirectoryThatBecomesALinkLeadsNowhere)
+{
+    create_directory(host.path() / "work/folder");
+    host.write("work/folder/secret", "");
+    start();
+    const u32 file = walk(work, {"folder", "secret"});
+    remove_all(host.path() / "work/folder");
+    rename(host.path() / "work/folder_link", host.path() / "work/folder");
+    EXPECT_EQ(call(Tlopen, file, O_RDWR | O_TRUNC).error(), ENOTDIR);
+}
+
+TEST_F(Confinement, NoDeviceOrSetUserProgramIsMadeAndNoPipeOpened)
+{
+    start();
+    EXPECT_EQ(call(Tmknod, work, "device", S_IFCHR | 0666, 1, 3, 0).error(), EPERM);
+    ASSERT_EQ(call(Tmknod, work, "pipe", S_IFIFO | 0666, 0, 0, 0).error(), 0);
+    EXPECT_EQ(call(Tlopen, walk(work, {"pipe"}), O_RDONLY).error(), EACCES);
+    const u32 program = create("program", 06700);
+    EXPECT_EQ(mode_of(program), S_IFREG | 0700U);
+    EXPECT_EQ(set(program, sets_mode, 06755), 0);
+    EXPECT_EQ(mode_of(program), S_IFREG | 0755U);
+}
+
+TEST_F(Sharing, TheHostsKernelIsHidden)
+{
+    session.root = "/";
+    session.directory = host.path();
+    start();
+    EXPECT_EQ(names_in(open(root, {"proc"})), (Names{".", ".."}));
+    EXPECT_EQ(walk(root, {"proc", "version"}), 0U);
+    EXPECT_EQ(call(Tlopen, walk(root, {"dev", "null"}), O_RDONLY).error(), EACCES);
+    session.directory = "/proc";
+    EXPECT_THROW(FileServer{session}, model::InputError);
+}
+
+TEST_F(Confinement, RandomAndCutRequestsEachGetOneReply)
+{
+    start();
+    bench::Dice dice(1);
+    const auto fid = [&] { return field(dice.pick<u32>({root, work, work, 4, 5, 6, 7, 8})); };
+    const auto name = [&] {
+        return field(dice.pick<std::string>(
+            {"a", "b", "..", "", "outside", "secret", "folder_link", "file_link", "../outside"}));
+    };
+    const auto number = [&] { return field(dice.pick<u32>({0, 0, 2, 0x202, 0x129, 010777, ~0U})); };
+    const std::string numbers(64, 'n');
+    const std::vector<std::pair<Type, std::string>> layouts = {
+        {Twalk, "ffws"},     {Twalk, "ffws"},    {Tlopen, "fn"},   {Tlcreate, "fsnnn"},
+        {Tsymlink, "fssn"},  {Tmknod, "fsnnnn"}, {Trename, "ffs"}, {Treadlink, "f"},
+        {Tgetattr, "fnn"},   {Treaddir, "fnnn"}, {Tlink, "ffs"},   {Tmkdir, "fsmn"},
+        {Trenameat, "fsfs"}, {Tunlinkat, "fsn"}, {Tread, "fnnn"},  {Twrite, "fnnnn"},
+        {Tclunk, "F"},       {Tremove, "F"},     {Tflush, "n"},    {Tsetattr, "fnm" + numbers}};
+    int successes = 0;
+    for (int round = 0; round < 20000; ++round) {
+        const auto& [type, layout] = layouts[dice.below(layouts.size())];
+        std::string body;
+        for (const char kind : layout) {
+            body += kind == 'f'   ? fid()
+                    : kind == 'F' ? field(static_cast<u32>(4 + dice.below(5)))
+                    : kind == 's' ? name()
+                    : kind == 'w' ? field(u16{1})
+                    : kind == 'm' ? field(0755)
+                                  : number();
+        }
+        std::string bytes = fields(static_cast<u32>(7 + body.size()), u8{type}, u16{1}) + body;
+        if (dice.one_in(8)) {
+            bytes.resize(dice.below(bytes.size()));
+            bytes.replace(0, std::min<u64>(bytes.size(), 4), field(static_cast<u32>(bytes.size())));
+        } else if (dice.one_in(8)) {
+            bytes[dice.below(bytes.size())] = static_cast<char>(dice.below(256));
+        }
+        const std::vector<Reply> replies = send_bytes(bytes);
+        ASSERT_EQ(replies.size(), 1U);
+        const Answer answer(replies[0]);
+        ASSERT_EQ(answer.at<u32>(-7), answer.bytes.size());
+        successes += answer.error() == 0 ? 1 : 0;
+        if (attributes(work).error() != 0) {
+            start();
+        }
+    }
+    EXPECT_GT(successes, 2000);
+    host.run({"chmod", "-R", "u+rwx", "work"});
+}
+
+}  // namespace
+}  // namespace tracesim::sharing
