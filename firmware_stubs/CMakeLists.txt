@@ -6,3 +6,7 @@ target_compile_options(tracesim_firmware PRIVATE
     -ffreestanding -fno-exceptions -fno-rtti -fno-stack-protector)
 
 add_subdirectory(guest_init)
+
+include(${PROJECT_SOURCE_DIR}/cmake/image.cmake)
+target_link_libraries(tracesim_image_startup PRIVATE tracesim_options)
+add_subdirectory(examples)

@@ -1,0 +1,8 @@
+file(GLOB examples CONFIGURE_DEPENDS *.cpp)
+add_custom_target(images)
+foreach(source IN LISTS examples)
+    cmake_path(GET source STEM name)
+    tracesim_image(${name} ${source} count_down.S)
+    target_link_libraries(${name}.elf PRIVATE tracesim_options)
+    add_dependencies(images ${name}.elf)
+endforeach()
