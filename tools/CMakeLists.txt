@@ -1,5 +1,5 @@
 tracesim_library(tracesim_tools tracesim_platform tracesim_race Boost::program_options Boost::json
-    Boost::iostreams ${PFM_LIBRARY})
+    Boost::iostreams ${PFM_LIBRARY} PkgConfig::xxhash)
 target_compile_definitions(tracesim_tools PRIVATE TRACESIM_VERSION="${PROJECT_VERSION}")
 
 # embed(FOLDER PATTERN...): has embedded_files() list those files under that folder's name.

@@ -21,6 +21,11 @@ public:
         return transport(tlm::TLM_READ_COMMAND, address, &value, sizeof value);
     }
 
+    bool read_bytes(u64 address, std::span<u8> bytes)
+    {
+        return transport(tlm::TLM_READ_COMMAND, address, bytes.data(), bytes.size());
+    }
+
     bool write(u64 address, u64 value)
     {
         return transport(tlm::TLM_WRITE_COMMAND, address, &value, sizeof value);

@@ -70,7 +70,7 @@ struct EventAlias {
     std::optional<u64> auxiliary;  ///< An event that Linux wants counted beside it (QRK-15).
 };
 
-/// Where generations differ in ways that no CPUID leaf or MSR announces.
+/// Where generations differ in ways that the profile's CPUID leaves and MSRs do not tell.
 enum class Feature : u8 {
     pin_control,                       ///< PMU-09
     level_2_metrics,                   ///< PMU-38
@@ -89,6 +89,8 @@ enum class Feature : u8 {
     trace_messages_spoil_lbr,          ///< BTS-11
     pt_suspends_lbr,                   ///< PT-19
     pt_in_vmx,                         ///< IA32_VMX_MISC[14] (PT-17)
+    xsave,                             ///< With XSAVEOPT.
+    xsaves,                            ///< With XSAVEC (PT-18).
 };
 
 /// LBR-02

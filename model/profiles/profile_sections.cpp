@@ -196,7 +196,9 @@ void read_features(const toml::node& node, Profile& profile)
                                          "bts_prediction",
                                          "trace_messages_spoil_lbr",
                                          "pt_suspends_lbr",
-                                         "pt_in_vmx"};
+                                         "pt_in_vmx",
+                                         "xsave",
+                                         "xsaves"};
     for (const auto& [key, value] : as_table(node, names)) {
         const u64 feature =
             bit(static_cast<unsigned>(std::ranges::find(names, key.str()) - names.begin()));

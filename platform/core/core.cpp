@@ -24,7 +24,7 @@ Mmu& Core::mmu()
 
 void Core::set_system_call_entry(LinearAddress entry)
 {
-    engine_->cpu().system_call_entry = entry;
+    engine_->cpu().system.lstar = entry.value;
 }
 
 void Core::watch_instructions(InstructionWatcher watcher)
@@ -52,9 +52,66 @@ void Core::supply_instructions(InstructionSupplier& supplier)
     engine_->supply_instructions(supplier);
 }
 
-Stop Core::run(u64 instructions)
+Stop Core::run(u64 instructions, const Awaited& awaited)
 {
-    return engine_->run(instructions);
+    return engine_->run(instructions, awaited);
+}
+
+void Core::start_on(Board& board, const CoreState& state)
+{
+    engine_->start_on(board, state);
+}
+
+CoreState Core::state() const
+{
+    const Cpu& cpu = engine_->cpu();
+    return {cpu.registers, cpu.system, cpu.mmu.cr3(), cpu.mmu.ring(), now()};
+}
+
+const SystemRegisters& Core::system() const
+{
+    return engine_->cpu().system;
+}
+
+bool Core::accepts_nmi() const
+{
+    return engine_->accepts_nmi();
+}
+
+bool Core::accepts_interrupts() const
+{
+    return engine_->accepts_interrupts();
+}
+
+bool Core::raise(const Fault& fault)
+{
+    return engine_->take({fault});
+}
+
+bool Core::take_nmi()
+{
+    engine_->cpu().system.nmi_blocked = true;
+    return take_interrupt(static_cast<u8>(Vector::nmi));
+}
+
+bool Core::take_interrupt(u8 vector)
+{
+    return engine_->take({.cause = {static_cast<Vector>(vector)}, .is_external = true});
+}
+
+std::optional<PhysicalAddress> Core::look_up(LinearAddress address, Access access) const
+{
+    return engine_->page_walker().look_up(address, access);
+}
+
+void Core::set_breakpoints(std::set<LinearAddress> addresses)
+{
+    engine_->set_breakpoints(std::move(addresses));
+}
+
+LinearAddress Core::current_instruction() const
+{
+    return engine_->current_instruction();
 }
 
 void Core::enter_kernel(LinearAddress handler, const Fault& cause)
@@ -87,6 +144,11 @@ u64 Core::instructions_retired() const
     return engine_->instructions_retired();
 }
 
+u64 Core::steps() const
+{
+    return engine_->steps();
+}
+
 model::CpuidResult Core::cpuid(u32 leaf, u32 subleaf) const
 {
     return engine_->cpuid(leaf, subleaf);
@@ -109,7 +171,7 @@ std::string Core::describe_instruction()
     } catch (const Fault&) {
         // The code ends here, and the instruction may well be shorter than that.
     }
-    return disassemble(bytes, start);
+    return disassemble(bytes, start, engine_->cpu().mode);
 }
 
 }  // namespace tracesim::x86

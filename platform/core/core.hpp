@@ -4,11 +4,13 @@
 #include "platform/core/memory/mmu.hpp"
 #include "platform/core/state/fault.hpp"
 #include "platform/core/state/registers.hpp"
+#include "platform/core/state/system_registers.hpp"
 #include "platform/core/twin_step.hpp"
 #include "platform/ports/unit_ports.hpp"
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 
 namespace tracesim::model {
@@ -17,6 +19,7 @@ struct Profile;
 
 namespace tracesim::x86 {
 
+class Board;
 class Engine;
 class InstructionSupplier;
 class StreamWatcher;
@@ -27,6 +30,27 @@ enum class StopReason : u8 {
     fault,          ///< RIP is at the instruction that faulted, or behind a single step.
     interrupt,      ///< A PMI is pending. The instruction in flight has retired.
     unimplemented,  ///< RIP is at a valid instruction that has no handler.
+    // These come only with a board.
+    board,       ///< It was accessed, or something of Awaited has come.
+    halted,      ///< HLT has retired. Only an interrupt makes the core go on.
+    breakpoint,  ///< RIP is at one of the debugger's. The next run passes it.
+};
+
+/// What a board wants the core to stop for.
+struct Awaited {
+    Cycles cycle = never;    ///< The first retirement at or after it is the last.
+    bool pmi = true;         ///< A pending PMI; false once the board knows of it.
+    bool nmi = false;        ///< The moment when it could take one.
+    bool interrupt = false;  ///< The same for a maskable one.
+};
+
+/// All of the core that software can see.
+struct CoreState {
+    Registers registers;
+    SystemRegisters system;
+    u64 cr3 = 0;
+    Ring ring = Ring::kernel;
+    Cycles now;
 };
 
 struct Stop {
@@ -66,10 +90,30 @@ public:
     void supply_instructions(InstructionSupplier& supplier);
 
     /// Runs at most that many instructions. Each part of a REP instruction uses up one.
-    Stop run(u64 instructions);
+    Stop run(u64 instructions, const Awaited& awaited = {});
 
-    /// The far transfer of an interrupt or exception, from RIP to a handler in ring 0. A software
-    /// interrupt retires with it.
+    /// Makes the core part of a whole machine, in that state, before anything has run. It then
+    /// walks page tables itself, and SYSCALL does not stop it. The board must outlive it.
+    void start_on(Board& board, const CoreState& state);
+    CoreState state() const;
+    const SystemRegisters& system() const;
+
+    bool accepts_nmi() const;
+    bool accepts_interrupts() const;
+    /// These go to the guest's handler, and return false after a triple fault.
+    bool raise(const Fault& fault);
+    bool take_nmi();
+    bool take_interrupt(u8 vector);
+
+    /// Where ring 0 would find the address now, if it may do that there. It changes nothing.
+    std::optional<PhysicalAddress> look_up(LinearAddress address, Access access) const;
+    /// A debugger's breakpoints, of which the guest sees nothing.
+    void set_breakpoints(std::set<LinearAddress> addresses);
+    /// While the board is being accessed, the address of the instruction that does it.
+    LinearAddress current_instruction() const;
+
+    /// Without a board: the far transfer of an interrupt or exception, from RIP to a handler in
+    /// ring 0. A software interrupt retires with it.
     void enter_kernel(LinearAddress handler, const Fault& cause);
 
     /// The far transfer from RIP in ring 0 to `target` in ring 3, by IRET or else by SYSRET.
@@ -82,6 +126,8 @@ public:
 
     Cycles now() const;
     u64 instructions_retired() const;
+    /// The same, with each part of a REP instruction.
+    u64 steps() const;
     model::CpuidResult cpuid(u32 leaf, u32 subleaf) const;
 
     /// The events that the timing model in use never brings about.

@@ -1,6 +1,7 @@
 #include "platform/core/cpuid.hpp"
 
 #include "model/profiles/profile.hpp"
+#include "platform/core/system/extended_state.hpp"
 
 #include <array>
 
@@ -17,21 +18,29 @@ namespace leaf_1_edx {
 constexpr u32 fpu = bit(0), tsc = bit(4), msr = bit(5), cx8 = bit(8), cmov = bit(15),
               clflush = bit(19);
 constexpr u32 mmx = bit(23), fxsr = bit(24), sse = bit(25), sse2 = bit(26);
-constexpr u32 all = fpu | tsc | msr | cx8 | cmov | clflush | mmx | fxsr | sse | sse2;
+constexpr u32 de = bit(2), pse = bit(3), pae = bit(6), apic = bit(9), pge = bit(13), pat = bit(16);
+constexpr u32 all = fpu | tsc | msr | cx8 | cmov | clflush | mmx | fxsr | sse | sse2 | de | pse |
+                    pae | apic | pge | pat;
 }  // namespace leaf_1_edx
 
 namespace leaf_1_ecx {
 constexpr u32 sse3 = bit(0), ssse3 = bit(9), cx16 = bit(13), sse4_1 = bit(19), sse4_2 = bit(20),
               popcnt = bit(23);
-constexpr u32 all = sse3 | ssse3 | cx16 | sse4_1 | sse4_2 | popcnt;
+constexpr u32 x2apic = bit(21), tsc_deadline = bit(24), xsave = bit(26), osxsave = bit(27);
+constexpr u32 all = sse3 | ssse3 | cx16 | sse4_1 | sse4_2 | popcnt | x2apic | tsc_deadline;
 }  // namespace leaf_1_ecx
+
+constexpr u32 always_running_apic_timer = bit(2);  // Leaf 6
+constexpr u32 ibrs_and_ibpb = bit(26);             // Leaf 7
+constexpr u32 extended_state = 0xd;
 
 namespace extended {
 constexpr u32 first_leaf = 0x8000'0000, last_leaf = 0x8000'0008;
 constexpr u32 lahf = bit(0), prefetchw = bit(8);
-constexpr u32 syscall = bit(11), nx = bit(20), rdtscp = bit(27), long_mode = bit(29);
+constexpr u32 syscall = bit(11), nx = bit(20), huge_pages = bit(26), rdtscp = bit(27),
+              long_mode = bit(29);
 constexpr u32 invariant_tsc = bit(8);
-constexpr u32 physical_bits = 46, linear_bits = 48;
+constexpr u32 linear_bits = 48;
 }  // namespace extended
 
 /// Leaf 2: one round, and the descriptor FFH, which says "see leaf 4".
@@ -59,25 +68,34 @@ model::CpuidResult cache_leaf(const TimingConfig& timing, u32 subleaf)
             .ecx = static_cast<u32>(cache.lines / cache.ways - 1)};
 }
 
-model::CpuidResult core_bits(const TimingConfig& timing, u32 leaf, u32 subleaf)
+model::CpuidResult core_bits(const Cpu& cpu, const TimingConfig& timing, u32 leaf, u32 subleaf)
 {
     using namespace extended;
     switch (leaf) {
     case 1:
-        return {.ebx = cache_line_size / 8 << 8, .ecx = leaf_1_ecx::all, .edx = leaf_1_edx::all};
+        return {.ebx = cache_line_size / 8 << 8,
+                .ecx = leaf_1_ecx::all | (user_states(cpu.profile) != 0 ? leaf_1_ecx::xsave : 0) |
+                       ((cpu.system.cr4 & cr4::os_xsave) != 0 ? leaf_1_ecx::osxsave : 0),
+                .edx = leaf_1_edx::all};
     case 2:
         return {.eax = see_leaf_4};
     case 4:
         return cache_leaf(timing, subleaf);
+    case 6:
+        return {.eax = always_running_apic_timer};
+    case 7:
+        return {.edx = subleaf == 0 ? ibrs_and_ibpb : 0};
+    case extended_state:
+        return extended_state_leaf(cpu, subleaf);
     case first_leaf + 1:
-        return {.ecx = lahf | prefetchw, .edx = syscall | nx | rdtscp | long_mode};
+        return {.ecx = lahf | prefetchw, .edx = syscall | nx | huge_pages | rdtscp | long_mode};
     case first_leaf + 6:
         return {.ecx = static_cast<u32>(timing.l2.lines * cache_line_size / 1024 << 16 |
                                         cache_line_size)};
     case first_leaf + 7:
         return {.edx = invariant_tsc};
     case last_leaf:
-        return {.eax = linear_bits << 8 | physical_bits};
+        return {.eax = linear_bits << 8 | physical_address_bits};
     default:
         return {};
     }
@@ -85,14 +103,13 @@ model::CpuidResult core_bits(const TimingConfig& timing, u32 leaf, u32 subleaf)
 
 }  // namespace
 
-model::CpuidResult cpuid(const model::Profile& profile, const TimingConfig& timing, u32 leaf,
-                         u32 subleaf)
+model::CpuidResult cpuid(const Cpu& cpu, const TimingConfig& timing, u32 leaf, u32 subleaf)
 {
     if (leaf == extended::first_leaf) {
         return {.eax = extended::last_leaf};
     }
-    const model::CpuidResult units = profile.cpuid(leaf, subleaf);
-    const model::CpuidResult core = core_bits(timing, leaf, subleaf);
+    const model::CpuidResult units = cpu.profile.cpuid(leaf, subleaf);
+    const model::CpuidResult core = core_bits(cpu, timing, leaf, subleaf);
     return {units.eax | core.eax, units.ebx | core.ebx, units.ecx | core.ecx, units.edx | core.edx};
 }
 

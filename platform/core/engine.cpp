@@ -23,19 +23,28 @@ void copy_for_pebs(const Registers& from, model::RegisterState& to)
     std::memcpy(to.xmm.data(), from.floats.xmm.data(), sizeof(to.xmm));
 }
 
+model::CodeMode code_mode_of(const SystemRegisters& system)
+{
+    using enum model::CodeMode;
+    if (!system.in_long_mode()) {
+        return legacy;
+    }
+    return system.code_is_long ? bits64 : compatibility;
+}
+
 }  // namespace
 
 Engine::Engine(const model::Profile& profile, platform::UnitPorts& units)
-    : profile_(profile), units_(units), timing_(profile),
-      step_by_step_(profile.boolean("sim.step")), cpu_(*this, blocks_),
-      blocks_(cpu_.mmu, cpu_.effects, timing_), pipeline_(timing_, cpu_.effects)
+    : units_(units), timing_(profile), step_by_step_(profile.boolean("sim.step")),
+      cpu_(profile, *this, blocks_), blocks_(cpu_.mmu, cpu_.effects, cpu_.mode, timing_),
+      pipeline_(timing_, cpu_.effects)
 {
     cpu_.has_ptwrite = profile.pt().has(model::pt_feature::ptwrite);
 }
 
 model::CpuidResult Engine::cpuid(u32 leaf, u32 subleaf) const
 {
-    return x86::cpuid(profile_, timing_, leaf, subleaf);
+    return x86::cpuid(cpu_, timing_, leaf, subleaf);
 }
 
 void Engine::watch_instructions(InstructionWatcher watcher)
@@ -44,39 +53,92 @@ void Engine::watch_instructions(InstructionWatcher watcher)
     step_by_step_ = true;
 }
 
-Stop Engine::run(u64 instructions)
+Stop Engine::run(u64 instructions, const Awaited& awaited)
 {
     const u64 last_step = saturating_add(pipeline_.steps(), instructions);
-    pipeline_.memory().set_address_space(cpu_.mmu.cr3());
-    if (twin_) {
-        twin_->pipeline().memory().set_address_space(cpu_.mmu.cr3());
-    }
+    follow_address_space();
+    accessed_board_ = false;
     try {
-        while (!units_.interrupt_pending()) {
+        while (!awaited.pmi || !units_.interrupt_pending()) {
+            if (cpu_.system.halted) {
+                return {StopReason::halted};
+            }
+            if (accessed_board_ || now() >= awaited.cycle || (awaited.nmi && accepts_nmi()) ||
+                (awaited.interrupt && accepts_interrupts())) {
+                return {StopReason::board};
+            }
             if (pipeline_.steps() == last_step) {
                 return {StopReason::limit};
             }
-            const bool single_step = (cpu_.registers.control_flags & rflags::trap) != 0;
-            run_to_horizon(single_step ? 1 : last_step - pipeline_.steps());
-            if (cpu_.mmu.ring() != ring_) {
-                return {StopReason::system_call};
-            }
-            if (single_step) {
-                return {StopReason::fault, Fault{Vector::debug}};
+            if (const auto stop = run_a_stretch(last_step - pipeline_.steps(), awaited.cycle)) {
+                return *stop;
             }
         }
         return {StopReason::interrupt};
     } catch (const Fault& fault) {
+        cpu_.mmu.take_hits();
+        cpu_.system_effects = {};
         return {StopReason::fault, fault};
     } catch (const Unimplemented&) {
         return {StopReason::unimplemented};
     }
 }
 
+/// Runs up to the first instruction that needs attention, with the debug exceptions around it.
+std::optional<Stop> Engine::run_a_stretch(u64 most_steps, Cycles until)
+{
+    u64& flags = cpu_.registers.control_flags;
+    if (blocks_.has_breakpoint_at(cpu_.registers.rip)) [[unlikely]] {
+        if (const auto stop = meet_breakpoint((flags & rflags::resume) != 0)) {
+            return stop;
+        }
+    }
+    flags &= ~rflags::resume;
+    const bool single_step = (flags & rflags::trap) != 0;
+    const bool is_shadowed = std::exchange(cpu_.system.shadow, Shadow::none) != Shadow::none;
+    const Ring ring = ring_;
+    try {
+        run_to_horizon(single_step || is_shadowed ? 1 : most_steps, until);
+    } catch (const BreakpointReached&) {
+        return std::nullopt;
+    }
+    if (ring_ != ring && board_ == nullptr) {
+        return Stop{StopReason::system_call};
+    }
+    if (cpu_.system.shadow == Shadow::all) {
+        return std::nullopt;
+    }
+    u64 causes = cpu_.mmu.take_hits();
+    // SYSCALL is the one way into ring 0 that retires as an instruction. It heeds the new TF.
+    if (single_step && (ring_ >= ring || (flags & rflags::trap) != 0)) {
+        const bool has_branched =
+            cpu_.effects.has(Effects::branched) && !cpu_.effects.has(Effects::not_taken);
+        causes |= has_branched || !traps_on_branches_only() ? dr6::single_step : 0;
+    }
+    if (causes == 0) {
+        return std::nullopt;
+    }
+    cpu_.system.dr6 = (cpu_.system.dr6 & ~dr6::breakpoints) | causes;
+    return Stop{StopReason::fault, Fault{Vector::debug}};
+}
+
+void Engine::follow_address_space()
+{
+    pipeline_.memory().set_address_space(cpu_.mmu.cr3());
+    if (twin_) {
+        twin_->pipeline().memory().set_address_space(cpu_.mmu.cr3());
+    }
+}
+
+void Engine::forget_branches()
+{
+    pipeline_.forget_branches();
+}
+
 // Whether an instruction lies past the horizon is known only once it has been executed and timed.
 // So the loop runs up to and including the first one that does, and the units get the others as a
 // tally and that one exactly.
-void Engine::run_to_horizon(u64 most_steps)
+void Engine::run_to_horizon(u64 most_steps, Cycles until)
 {
     const model::Horizon horizon = units_.horizon();
     if (horizon.counted.contains(Event::instructions)) {
@@ -88,14 +150,12 @@ void Engine::run_to_horizon(u64 most_steps)
         most_steps = 1;
     }
     slow_load_latency_ = horizon.slow_load_latency;
-    ring_ = cpu_.mmu.ring();
     tally_.start(horizon);
-    const u64 first_step = pipeline_.steps();
+    start_tally();
     const Bounds bounds{.steps = step_by_step_ ? 1 : most_steps,
-                        .ticks = pipeline_.ticks_at(horizon.cycle),
+                        .ticks = pipeline_.ticks_at(std::min(horizon.cycle, until)),
                         .effects = tally_.effects_of_interest() | Effects::attention |
                                    Effects::unfinished};
-    const u64 retired_before = instructions_retired();
 
     const Instruction* last = nullptr;
     try {
@@ -105,16 +165,30 @@ void Engine::run_to_horizon(u64 most_steps)
             last = timing_.flat ? &execute<true, false>(bounds) : &execute<false, false>(bounds);
         }
     } catch (...) {
-        if (pipeline_.steps() > first_step) {
-            hand_over_tally(instructions_retired() - retired_before, now(), cpu_.registers.rip);
-        }
+        catch_up(cpu_.registers.rip);
         throw;
     }
-    if (pipeline_.steps() - 1 > first_step) {
-        hand_over_tally(instructions_retired() - 1 - retired_before, pipeline_.previous(),
-                        last->address);
+    if (pipeline_.steps() - 1 > steps_before_tally_) {
+        hand_over_tally(instructions_retired() - 1 - instructions_before_tally_,
+                        pipeline_.previous(), last->address);
     }
     retire_exactly(*last);
+}
+
+void Engine::start_tally()
+{
+    tally_.clear();
+    steps_before_tally_ = pipeline_.steps();
+    instructions_before_tally_ = instructions_retired();
+}
+
+/// Hands over all that has retired.
+void Engine::catch_up(LinearAddress next_address)
+{
+    if (pipeline_.steps() > steps_before_tally_) {
+        hand_over_tally(instructions_retired() - instructions_before_tally_, now(), next_address);
+        start_tally();
+    }
 }
 
 template <bool flat, bool watched>
@@ -125,6 +199,7 @@ const Instruction& Engine::execute(Bounds bounds)
     const Instruction* instruction = first_instruction();
     for (;;) {
         effects.bits = instruction->effects;
+        current_address_ = instruction->address;
         rip = instruction->next_address();
         try {
             instruction->execute(cpu_, *instruction);
@@ -216,7 +291,10 @@ void Engine::retire_exactly(const Instruction& instruction)
         (retirement.data ? retirement.also_stored : retirement.data) =
             pipeline_.memory().last_store();
     }
-    retirement.system.ptwrite = std::exchange(cpu_.trace_write, std::nullopt);
+    if (effects.has(Effects::attention)) {
+        retirement.system = std::exchange(cpu_.system_effects, {});
+        follow_address_space();
+    }
     retirement.registers_before = registers_before_ ? &*registers_before_ : nullptr;
     unfinished_parts_ += effects.has(Effects::unfinished) ? 1 : 0;
     if (!effects.has(Effects::ends_block | Effects::attention)) {
@@ -234,13 +312,8 @@ void Engine::enter_kernel(LinearAddress handler, const Fault& cause)
     if (stream_ != nullptr) {
         stream_->entered_kernel(cause);
     }
-    model::Retirement retirement =
-        transfer(model::BranchKind::interrupt, handler, Ring::kernel, cause.software_length);
-    retirement.branch->vector = static_cast<u8>(cause.vector);
-    if (cause.vector == Vector::page_fault) {
-        retirement.system.fault_address = cause.address;
-    }
-    deliver(retirement);
+    cpu_.mmu.set_ring(Ring::kernel);
+    report_interrupt(std::exchange(cpu_.registers.rip, handler), cause);
 }
 
 void Engine::return_to_user(LinearAddress target, bool by_iret)
@@ -248,17 +321,29 @@ void Engine::return_to_user(LinearAddress target, bool by_iret)
     if (stream_ != nullptr) {
         stream_->returned_to_user(target, by_iret, cpu_.mmu.cr3());
     }
-    model::Retirement retirement = transfer(model::BranchKind::far, target, Ring::user, 0);
+    cpu_.mmu.set_ring(Ring::user);
+    model::Retirement retirement =
+        transfer(model::BranchKind::far, std::exchange(cpu_.registers.rip, target), 0);
     retirement.system.transition = by_iret ? model::Transition::iret : model::Transition::none;
     deliver(retirement);
 }
 
-/// Makes a far transfer that comes from outside the instruction stream.
-model::Retirement Engine::transfer(model::BranchKind kind, LinearAddress target, Ring ring,
-                                   u8 software_length)
+void Engine::report_interrupt(LinearAddress from, const Fault& cause)
 {
-    const LinearAddress from = std::exchange(cpu_.registers.rip, target);
-    model::Retirement retirement{.address = from, .next_address = target, .ring = cpu_.mmu.ring()};
+    model::Retirement retirement =
+        transfer(model::BranchKind::interrupt, from, cause.software_length);
+    retirement.branch->vector = static_cast<u8>(cause.vector);
+    if (cause.vector == Vector::page_fault) {
+        retirement.system.fault_address = cause.address;
+    }
+    deliver(retirement);
+}
+
+/// Describes a far transfer, from outside the instruction stream, that has just been made.
+model::Retirement Engine::transfer(model::BranchKind kind, LinearAddress from, u8 software_length)
+{
+    const LinearAddress target = cpu_.registers.rip;
+    model::Retirement retirement{.address = from, .next_address = target, .ring = ring_};
     const u64 instruction = instructions_retired();
     if (software_length != 0) {
         pipeline_.retire_flat();
@@ -270,21 +355,33 @@ model::Retirement Engine::transfer(model::BranchKind kind, LinearAddress target,
             twin_->retire_trap(from, retirement.events);
         }
     }
-    cpu_.mmu.set_ring(ring);
     retirement.cycle = now();
-    retirement.branch = {now(), instruction, from,  target, software_length,
-                         kind,  true,        false, ring};
+    retirement.branch = {now(), instruction, from,  target,       software_length,
+                         kind,  true,        false, traced_ring()};
     return retirement;
 }
 
 void Engine::deliver(model::Retirement& retirement)
 {
     copy_for_pebs(cpu_.registers, retirement.registers);
-    if (cpu_.mmu.ring() != retirement.ring) {  // Every way into the kernel masks interrupts.
-        retirement.system.interrupt_flag = cpu_.mmu.ring() == Ring::user;
+    retirement.registers.sse_enabled = !cpu_.mode.has(DecodeMode::no_sse);
+    ring_ = traced_ring();
+    // A host in place of the kernel runs with interrupts masked.
+    const bool interrupt_flag = board_ != nullptr
+                                    ? (cpu_.registers.control_flags & rflags::interrupt) != 0
+                                    : ring_ == Ring::user;
+    if (std::exchange(interrupt_flag_, interrupt_flag) != interrupt_flag) {
+        retirement.system.interrupt_flag = interrupt_flag;
+    }
+    if (const model::CodeMode mode = code_mode_of(cpu_.system);
+        std::exchange(code_mode_, mode) != mode) {
+        retirement.system.code_segment = {mode};
     }
     if (const Cycles stall = units_.retire(retirement); stall != Cycles{0}) {
         spend_observing(stall);
+    }
+    if (retirement.system.sleep) {
+        units_.set_halted(true);
     }
 }
 
@@ -331,7 +428,7 @@ model::Branch Engine::branch_of(const Instruction& instruction) const
             .kind = instruction.branch,
             .taken = !cpu_.effects.has(Effects::not_taken),
             .mispredicted = cpu_.effects.has(Effects::mispredicted),
-            .target_ring = cpu_.mmu.ring()};
+            .target_ring = traced_ring()};
 }
 
 }  // namespace tracesim::x86

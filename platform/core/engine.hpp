@@ -3,6 +3,8 @@
 #include "platform/core/core.hpp"
 #include "platform/core/decode/block_cache.hpp"
 #include "platform/core/state/cpu.hpp"
+#include "platform/core/system/interrupts.hpp"
+#include "platform/core/system/page_walker.hpp"
 #include "platform/core/tally_keeper.hpp"
 #include "platform/core/twin.hpp"
 
@@ -16,6 +18,7 @@ public:
     Cpu& cpu() { return cpu_; }
     const TimingConfig& timing() const { return timing_; }
     Cycles now() const { return pipeline_.now(); }
+    u64 steps() const { return pipeline_.steps(); }
     u64 instructions_retired() const { return pipeline_.steps() - unfinished_parts_; }
 
     void watch_instructions(InstructionWatcher watcher);
@@ -26,13 +29,25 @@ public:
     Cycles twin_now() const { return twin_ ? twin_->pipeline().now() : Cycles{}; }
     void watch_stream(StreamWatcher& watcher) { stream_ = &watcher; }
     void supply_instructions(InstructionSupplier& supplier) { blocks_.replace_by(supplier); }
-    Stop run(u64 instructions);
+    Stop run(u64 instructions, const Awaited& awaited);
     void spend(Cycles cycles);
     void spend_observing(Cycles cycles);
 
     void enter_kernel(LinearAddress handler, const Fault& cause);
     void return_to_user(LinearAddress target, bool by_iret);
 
+    // engine_on_board.cpp has these.
+    void start_on(Board& board, const CoreState& state);
+    bool accepts_nmi() const;
+    bool accepts_interrupts() const;
+    bool take(const Interruption& event);
+    void set_breakpoints(std::set<LinearAddress> addresses);
+    const PageWalker& page_walker() const { return page_walker_.value(); }
+    LinearAddress current_instruction() const { return current_address_; }
+    void breakpoints_changed() override;
+    Board& board() override;
+
+    void forget_branches() override;
     model::CpuidResult cpuid(u32 leaf, u32 subleaf) const override;
     u64 time_stamp() const override { return now().value; }
     void flush_line(PhysicalAddress address) override;
@@ -45,20 +60,26 @@ private:
         u32 effects = 0;  ///< An instruction with one of these goes to `add_to_tally`.
     };
 
-    void run_to_horizon(u64 most_steps);
+    std::optional<Stop> run_a_stretch(u64 most_steps, Cycles until);
+    std::optional<Stop> meet_breakpoint(bool resumes);
+    bool traps_on_branches_only();
+    void run_to_horizon(u64 most_steps, Cycles until);
+    void follow_address_space();
+    Ring traced_ring() const { return cpu_.mmu.ring() == Ring::kernel ? Ring::kernel : Ring::user; }
+    void start_tally();
+    void catch_up(LinearAddress next_address);
     template <bool flat, bool watched>
     [[gnu::noinline]] const Instruction& execute(Bounds bounds);
     const Instruction* first_instruction();
     bool add_to_tally(const Instruction& instruction);
     void hand_over_tally(u64 instructions, Cycles cycle, LinearAddress next_address);
     void retire_exactly(const Instruction& instruction);
-    model::Retirement transfer(model::BranchKind kind, LinearAddress target, Ring ring,
-                               u8 software_length);
+    model::Retirement transfer(model::BranchKind kind, LinearAddress from, u8 software_length);
+    void report_interrupt(LinearAddress from, const Fault& cause);
     void deliver(model::Retirement& retirement);
     model::EventSet events_of(const Instruction& instruction);
     model::Branch branch_of(const Instruction& instruction) const;
 
-    const model::Profile& profile_;
     platform::UnitPorts& units_;
     TimingConfig timing_;
     bool step_by_step_;
@@ -69,14 +90,28 @@ private:
     std::unique_ptr<Twin> twin_;
     StreamWatcher* stream_ = nullptr;
     TallyKeeper tally_;
-    Ring ring_ = Ring::kernel;  ///< In which the current stretch of instructions began.
+    u64 steps_before_tally_ = 0;
+    u64 instructions_before_tally_ = 0;
+    LinearAddress current_address_;
+
+    // What the units were last told.
+    Ring ring_ = Ring::kernel;
+    bool interrupt_flag_ = false;
+    model::CodeMode code_mode_ = model::CodeMode::bits64;
+
+    Board* board_ = nullptr;
+    bool accessed_board_ = false;
+    std::optional<PageWalker> page_walker_;
+    std::set<LinearAddress> debugger_breakpoints_;
+    std::optional<LinearAddress> stopped_at_breakpoint_;
+
     u64 unfinished_parts_ = 0;
     Cycles slow_load_latency_ = never;
     std::optional<model::RegisterState> registers_before_;  ///< Only if the units asked.
 
     /// The rest of the block in which the loop last stopped, and BlockCache::version at the time.
     const Instruction* resume_at_ = nullptr;
-    u64 resume_version_ = 0;
+    std::pair<u64, u64> resume_version_;
 };
 
 }  // namespace tracesim::x86

@@ -15,10 +15,14 @@ public:
     void start(const model::Horizon& horizon)
     {
         counted_ = horizon.counted - model::EventSet{model::Event::instructions};
-        counts_ = {};
         allowance_ = horizon.allowance;
         lists_branches_ = horizon.branches.has_value();
         branch_room_ = std::min<u64>(horizon.branches.value_or(0), branches_.size());
+    }
+
+    void clear()
+    {
+        counts_ = {};
         branch_count_ = 0;
     }
 
@@ -51,7 +55,7 @@ public:
         return fits;
     }
 
-    /// Valid until the next `start`.
+    /// Valid until the next `clear`.
     model::Tally tally(Cycles cycle, LinearAddress next_address, Ring ring, u64 instructions) const
     {
         model::Tally tally{cycle, next_address, ring, counts_, {branches_.data(), branch_count_}};

@@ -1,7 +1,7 @@
 #include "platform/ports/tracing_system.hpp"
 
-#include "model/kernel/current_simulation.hpp"
 #include "model/tracing_units.hpp"
+#include "platform/ports/own_simulation.hpp"
 
 #include <cstdio>
 #include <cstdlib>
@@ -18,20 +18,7 @@
 namespace tracesim::platform {
 namespace {
 
-/// The kernel does not fire an event that is due just when a run ends. So a cycle has two ticks:
-/// its events are due at the first, and a run ends at the second.
-constexpr u64 ticks_per_cycle = 2;
-
 using Current = model::CurrentSimulation;
-
-/// Standard output belongs to the guest.
-void report_to_standard_error(const sc_core::sc_report& report, const sc_core::sc_actions& actions)
-{
-    if ((actions & sc_core::SC_DISPLAY) != 0) {
-        std::fprintf(stderr, "%s\n", report.what());
-    }
-    sc_core::sc_report_handler::default_handler(report, actions & ~sc_core::SC_DISPLAY);
-}
 
 template <class AddressType>
 class MemoryTarget : public sc_core::sc_module {
@@ -68,8 +55,7 @@ struct Board : sc_core::sc_module {
     Board(const sc_core::sc_module_name& name, const model::Profile& profile,
           const model::Observers& observers, LinearMemory& linear_memory,
           PhysicalMemory& physical_memory)
-        : sc_module(name),
-          units("units", profile, observers, sc_core::sc_time::from_value(ticks_per_cycle)),
+        : sc_module(name), units("units", profile, observers, OwnSimulation::cycle_time()),
           linear("linear", linear_memory), physical("physical", physical_memory)
     {
         msrs.bind(units.msrs);
@@ -85,11 +71,9 @@ class TracingSystem::Simulation final : public model::UnitProbe {
 public:
     Simulation(const model::Profile& profile, const model::Observers& observers,
                LinearMemory& linear_memory, PhysicalMemory& physical_memory)
-        : linear_memory_(linear_memory), physical_memory_(physical_memory),
-          context_(std::make_unique<sc_core::sc_simcontext>())
+        : linear_memory_(linear_memory), physical_memory_(physical_memory)
     {
         const Current current = enter();
-        sc_core::sc_report_handler::set_handler(report_to_standard_error);
         board_ =
             std::make_unique<Board>("board", profile, observers, linear_memory, physical_memory);
         run_kernel();
@@ -99,17 +83,16 @@ public:
     {
         const Current current = enter();
         board_.reset();
-        context_.reset();
     }
 
-    Current enter() { return Current(context_.get()); }
+    Current enter() const { return kernel_.enter(); }
     Board& board() { return *board_; }
     model::TracingUnits& units() { return board_->units; }
 
     Cycles now() const override { return board_->units.now(); }
     model::UnitState state() const override
     {
-        const Current current(context_.get());
+        const Current current = enter();
         return board_->units.state();
     }
     std::optional<u64> peek_msr(u32 address) const override
@@ -168,20 +151,13 @@ public:
         }
     }
 
-    /// Brings the kernel up to the units' cycle, and lets it settle there.
-    void run_kernel()
-    {
-        const u64 end = units().now().value * ticks_per_cycle + 1;
-        do {
-            context_->simulate(sc_core::sc_time::from_value(end - context_->time_stamp().value()));
-        } while (context_->pending_activity_at_current_time());
-    }
+    void run_kernel() { kernel_.run_through(units().now()); }
 
 private:
     LinearMemory& linear_memory_;
     PhysicalMemory& physical_memory_;
     std::vector<model::UnitWatcher*> watchers_;
-    std::unique_ptr<sc_core::sc_simcontext> context_;
+    OwnSimulation kernel_;
     std::unique_ptr<Board> board_;
 };
 

@@ -62,6 +62,7 @@ std::span<const Command> all_commands()
         stat_command(),
         record_command(),
         run_command(),
+        linux_command(),
         explain_command(),
         race_command(),
         dump_command(),

@@ -23,6 +23,7 @@ struct Command {
 Command stat_command();
 Command record_command();
 Command run_command();
+Command linux_command();
 Command explain_command();
 Command race_command();
 Command dump_command();

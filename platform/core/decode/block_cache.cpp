@@ -5,7 +5,6 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
-#include <set>
 
 namespace tracesim::x86 {
 
@@ -14,7 +13,7 @@ namespace {
 constexpr std::size_t most_instructions = 512 * 1024;
 constexpr std::size_t most_blocks = 128 * 1024;
 
-/// The physical and the linear address of a block's first byte.
+/// A block's origin, and the linear address of its first byte.
 using Key = std::pair<u64, u64>;
 
 /// The bytes of one frame that one block was decoded from.
@@ -48,7 +47,6 @@ struct BlockCache::Block {
 struct BlockCache::Index {
     boost::unordered_flat_map<Key, Block> blocks;
     boost::unordered_flat_map<u64, CodeFrame> frames;
-    std::set<LinearAddress> fetched_pages;  ///< Those that the shortcuts rest on.
 
     void add_extent(Mmu& mmu, Key block, PhysicalAddress start, u64 size)
     {
@@ -62,8 +60,9 @@ struct BlockCache::Index {
     }
 };
 
-BlockCache::BlockCache(Mmu& mmu, Effects& effects, const TimingConfig& timing)
-    : mmu_(mmu), effects_(effects), timing_(timing), index_(std::make_unique<Index>())
+BlockCache::BlockCache(Mmu& mmu, Effects& effects, const DecodeMode& mode,
+                       const TimingConfig& timing)
+    : mmu_(mmu), effects_(effects), mode_(mode), timing_(timing), index_(std::make_unique<Index>())
 {
     instructions_.reserve(most_instructions);
 }
@@ -101,14 +100,22 @@ bool BlockCache::overwrite(PhysicalAddress address, u64 size)
     return true;
 }
 
-void BlockCache::remap(LinearAddress start, u64 size)
+void BlockCache::remap()
 {
-    const auto page = index_->fetched_pages.lower_bound(start.page());
-    if (page != index_->fetched_pages.end() && (*page <= start || *page - start < size)) {
-        index_->fetched_pages.clear();
-        ++mappings_;
-        effects_.bits |= Effects::attention;
+    ++mappings_;
+    effects_.bits |= Effects::attention;
+}
+
+void BlockCache::set_breakpoints(std::set<LinearAddress> addresses)
+{
+    if (addresses == breakpoints_) {
+        return;
     }
+    breakpoints_ = std::move(addresses);
+    // The instructions stay where they are, since one of them is running.
+    *index_ = Index{};
+    shortcuts_.fill(Shortcut{});
+    remap();
 }
 
 const Instruction* BlockCache::translate_and_find(LinearAddress address)
@@ -116,30 +123,34 @@ const Instruction* BlockCache::translate_and_find(LinearAddress address)
     if (supplier_ != nullptr) {
         return supplier_->next();
     }
+    const bool is_breakpoint = has_breakpoint_at(address);
+    if (is_breakpoint && !std::exchange(passes_breakpoint_, false)) {
+        throw BreakpointReached{};
+    }
+    const Frame frame = mmu_.fetch(address);
+    Shortcut& shortcut = shortcut_for(address);
+    if (shortcut.address == address && shortcut.origin == origin_of(frame)) {
+        shortcut.context = context();
+        return shortcut.first;
+    }
     const bool may_not_fit = instructions_.size() + page_size > most_instructions;
     if (may_not_fit || index_->blocks.size() == most_blocks) {
         start_afresh();
     }
-    const Frame frame = fetch(address);
-    const Key key{(frame.address + address.page_offset()).value, address.value};
+    const Key key{origin_of(frame), address.value};
     Block block;
     if (const auto found = index_->blocks.find(key); found != index_->blocks.end()) {
         block = found->second;
     }
     if (block.first == nullptr ||
-        (block.next_frame && block.next_frame != fetch(address.page() + page_size).address)) {
+        (block.next_frame && block.next_frame != mmu_.fetch(address.page() + page_size).address)) {
         block = build(address, frame);
         index_->blocks[key] = block;
     }
-    shortcut_for(address) = {address, context(), block.first};
+    if (!is_breakpoint) {
+        shortcut = {address, context(), block.first, block.next_frame ? no_origin : key.first};
+    }
     return block.first;
-}
-
-Frame BlockCache::fetch(LinearAddress address)
-{
-    const Frame frame = mmu_.fetch(address);
-    index_->fetched_pages.insert(address.page());
-    return frame;
 }
 
 BlockCache::Block BlockCache::build(LinearAddress address, const Frame& frame)
@@ -148,10 +159,12 @@ BlockCache::Block BlockCache::build(LinearAddress address, const Frame& frame)
     const std::size_t first = instructions_.size();
     const u64 begin = address.page_offset();
     u64 end = begin;
-    while (const auto instruction = decode(page.subspan(end), address.page() + end, timing_)) {
+    while (const auto instruction =
+               decode(page.subspan(end), address.page() + end, mode_, timing_)) {
         end += instruction->length;
         append(*instruction, frame.address + (end - 1), instructions_.size() == first);
-        if ((instruction->effects & Effects::ends_block) != 0 || end == page_size) {
+        if ((instruction->effects & Effects::ends_block) != 0 || end == page_size ||
+            has_breakpoint_at(address.page() + end)) {
             break;
         }
     }
@@ -160,7 +173,7 @@ BlockCache::Block BlockCache::build(LinearAddress address, const Frame& frame)
     }
     instructions_.back().effects |= Effects::ends_block;
     const PhysicalAddress start = frame.address + begin;
-    index_->add_extent(mmu_, {start.value, address.value}, start, end - begin);
+    index_->add_extent(mmu_, {origin_of(frame), address.value}, start, end - begin);
     return {&instructions_[first]};
 }
 
@@ -169,14 +182,14 @@ BlockCache::Block BlockCache::build_across_pages(LinearAddress address, const Fr
     const u64 head = page_size - address.page_offset();
     std::array<std::byte, longest_instruction> bytes{};
     std::copy_n(frame.host + address.page_offset(), head, bytes.begin());
-    const Frame next = fetch(address + head);
+    const Frame next = mmu_.fetch(address + head);
     std::copy_n(next.host, bytes.size() - head, bytes.begin() + static_cast<std::ptrdiff_t>(head));
 
-    append(decode(bytes, address, timing_).value(), next.address, true);
+    append(decode(bytes, address, mode_, timing_).value(), next.address, true);
     instructions_.back().effects |= Effects::ends_block;
     const PhysicalAddress start = frame.address + address.page_offset();
-    index_->add_extent(mmu_, {start.value, address.value}, start, head);
-    index_->add_extent(mmu_, {start.value, address.value}, next.address, bytes.size() - head);
+    index_->add_extent(mmu_, {origin_of(frame), address.value}, start, head);
+    index_->add_extent(mmu_, {origin_of(frame), address.value}, next.address, bytes.size() - head);
     return {&instructions_.back(), next.address};
 }
 
@@ -193,6 +206,7 @@ void BlockCache::start_afresh()
 {
     instructions_.clear();
     *index_ = Index{};
+    shortcuts_.fill(Shortcut{});
     ++mappings_;
 }
 

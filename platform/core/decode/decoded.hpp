@@ -22,6 +22,8 @@ struct Decoded {
     bool is_immediate(unsigned n) const { return operands[n].type == ZYDIS_OPERAND_TYPE_IMMEDIATE; }
     bool has(ZydisInstructionAttributes any) const { return (zydis.attributes & any) != 0; }
 
+    bool is_32_bit_code() const { return zydis.machine_mode != ZYDIS_MACHINE_MODE_LONG_64; }
+
     bool is_locked() const
     {
         return has(ZYDIS_ATTRIB_HAS_LOCK) ||

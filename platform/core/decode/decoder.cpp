@@ -15,21 +15,26 @@ namespace {
 
 using model::BranchKind;
 
-ZyanStatus run_zydis(std::span<const std::byte> bytes, Decoded& decoded)
+ZydisDecoder decoder_for(ZydisMachineMode machine, ZydisStackWidth stack)
 {
-    static const ZydisDecoder decoder = [] {
-        ZydisDecoder result;
-        ZydisDecoderInit(&result, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-        // CPUID announces none of these, so their encodings keep their older meanings.
-        for (const auto mode :
-             {ZYDIS_DECODER_MODE_MPX, ZYDIS_DECODER_MODE_CET, ZYDIS_DECODER_MODE_LZCNT,
-              ZYDIS_DECODER_MODE_TZCNT, ZYDIS_DECODER_MODE_CLDEMOTE}) {
-            ZydisDecoderEnableMode(&result, mode, ZYAN_FALSE);
-        }
-        return result;
-    }();
-    return ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &decoded.zydis,
-                                  decoded.operands.data());
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, machine, stack);
+    // CPUID announces none of these, so their encodings keep their older meanings.
+    for (const auto mode :
+         {ZYDIS_DECODER_MODE_MPX, ZYDIS_DECODER_MODE_CET, ZYDIS_DECODER_MODE_LZCNT,
+          ZYDIS_DECODER_MODE_TZCNT, ZYDIS_DECODER_MODE_CLDEMOTE}) {
+        ZydisDecoderEnableMode(&decoder, mode, ZYAN_FALSE);
+    }
+    return decoder;
+}
+
+ZyanStatus run_zydis(std::span<const std::byte> bytes, DecodeMode mode, Decoded& decoded)
+{
+    static const ZydisDecoder wide = decoder_for(ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    static const ZydisDecoder narrow =
+        decoder_for(ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+    return ZydisDecoderDecodeFull(mode.has(DecodeMode::code_32_bit) ? &narrow : &wide, bytes.data(),
+                                  bytes.size(), &decoded.zydis, decoded.operands.data());
 }
 
 Gpr general_register(ZydisRegister name)
@@ -73,6 +78,9 @@ void fill_operands(Decoded& decoded)
         } else if (decoded.is_immediate(n)) {
             const u64 origin = operand.imm.is_relative != 0 ? instruction.next_address().value : 0;
             instruction.immediate = origin + operand.imm.value.u;
+            if (operand.imm.is_relative != 0 && decoded.is_32_bit_code()) {
+                instruction.immediate = static_cast<u32>(instruction.immediate);
+            }
         } else if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && n < instruction.operand.size()) {
             instruction.operand[n] = register_operand(operand.reg.value);
         }
@@ -109,6 +117,7 @@ std::optional<BranchKind> branch_kind(const Decoded& decoded)
     case ZYDIS_CATEGORY_RET:
         return near ? BranchKind::near_return : BranchKind::far;
     case ZYDIS_CATEGORY_SYSCALL:
+    case ZYDIS_CATEGORY_SYSRET:
         return BranchKind::far;
     default:
         return std::nullopt;
@@ -126,6 +135,37 @@ template <Vector vector>
     throw Unimplemented{};
 }
 
+/// What CR0 and CR4 make of an x87, MMX or SSE instruction, if they keep it from running.
+Handler float_trap(const Decoded& decoded, DecodeMode mode)
+{
+    constexpr Handler undefined = &raise<Vector::invalid_opcode>;
+    constexpr Handler unavailable = &raise<Vector::device_not_available>;
+    const auto uses = [&](ZydisRegisterClass kind) {
+        return decoded.register_class(0) == kind || decoded.register_class(1) == kind;
+    };
+    const ZydisDecodedInstruction& zydis = decoded.zydis;
+    const bool is_switched = mode.has(DecodeMode::task_switched);
+    if (zydis.mnemonic == ZYDIS_MNEMONIC_FWAIT) {
+        return is_switched && !mode.has(DecodeMode::unmonitored_wait) ? unavailable : nullptr;
+    }
+    if (zydis.meta.isa_ext == ZYDIS_ISA_EXT_X87 || zydis.meta.category == ZYDIS_CATEGORY_X87_ALU ||
+        zydis.meta.isa_set == ZYDIS_ISA_SET_FXSAVE ||
+        zydis.meta.isa_set == ZYDIS_ISA_SET_FXSAVE64) {
+        return is_switched || mode.has(DecodeMode::emulation) ? unavailable : nullptr;
+    }
+    const bool is_sse = uses(ZYDIS_REGCLASS_XMM) || zydis.meta.isa_set == ZYDIS_ISA_SET_SSEMXCSR;
+    if (is_sse || uses(ZYDIS_REGCLASS_MMX) || zydis.mnemonic == ZYDIS_MNEMONIC_EMMS) {
+        if (mode.has(DecodeMode::emulation) || (is_sse && mode.has(DecodeMode::no_sse))) {
+            return undefined;
+        }
+        return is_switched ? unavailable : nullptr;
+    }
+    const bool moves_state =
+        decoded.is_memory(0) && (zydis.meta.category == ZYDIS_CATEGORY_XSAVE ||
+                                 zydis.meta.category == ZYDIS_CATEGORY_XSAVEOPT);
+    return moves_state && is_switched ? unavailable : nullptr;
+}
+
 /// An instruction that can only throw. All the bytes that were looked at count as its own.
 Instruction dead_end(Handler handler, LinearAddress address, std::size_t length)
 {
@@ -138,10 +178,10 @@ Instruction dead_end(Handler handler, LinearAddress address, std::size_t length)
 }  // namespace
 
 std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddress address,
-                                  const TimingConfig& timing)
+                                  DecodeMode mode, const TimingConfig& timing)
 {
     Decoded decoded;
-    const ZyanStatus status = run_zydis(bytes, decoded);
+    const ZyanStatus status = run_zydis(bytes, mode, decoded);
     if (status == ZYDIS_STATUS_NO_MORE_DATA && bytes.size() < longest_instruction) {
         return std::nullopt;
     }
@@ -150,6 +190,12 @@ std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddres
     }
     if (!ZYAN_SUCCESS(status)) {
         return dead_end(&raise<Vector::invalid_opcode>, address, bytes.size());
+    }
+    if (const Handler trap = mode.bits == 0 ? nullptr : float_trap(decoded, mode)) {
+        return dead_end(trap, address, decoded.zydis.length);
+    }
+    if (decoded.zydis.address_width == 16) {
+        return dead_end(&unimplemented, address, decoded.zydis.length);
     }
 
     Instruction& instruction = decoded.instruction;
@@ -180,11 +226,11 @@ std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddres
     return instruction;
 }
 
-std::string disassemble(std::span<const std::byte> bytes, LinearAddress address)
+std::string disassemble(std::span<const std::byte> bytes, LinearAddress address, DecodeMode mode)
 {
     Decoded decoded;
     std::array<char, 256> text{"not an instruction"};
-    if (ZYAN_SUCCESS(run_zydis(bytes, decoded))) {
+    if (ZYAN_SUCCESS(run_zydis(bytes, mode, decoded))) {
         ZydisFormatter formatter;
         ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
         ZydisFormatterFormatInstruction(&formatter, &decoded.zydis, decoded.operands.data(),

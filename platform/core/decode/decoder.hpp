@@ -1,6 +1,7 @@
 #pragma once
 
 #include "platform/core/decode/instruction.hpp"
+#include "platform/core/state/decode_mode.hpp"
 #include "platform/core/timing/timing_config.hpp"
 
 #include <cstddef>
@@ -12,13 +13,14 @@ namespace tracesim::x86 {
 
 inline constexpr std::size_t longest_instruction = 15;
 
-/// Decodes the 64-bit instruction that `bytes` start with, or nothing if they end too soon. An
+/// Decodes the instruction that `bytes` start with, or nothing if they end too soon. An
 /// invalid instruction gets a handler that throws its Fault, and one that is valid but not
 /// implemented a handler that throws Unimplemented.
 std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddress address,
-                                  const TimingConfig& timing);
+                                  DecodeMode mode, const TimingConfig& timing);
 
 /// For example "c5 f8 77 (vzeroupper)".
-std::string disassemble(std::span<const std::byte> bytes, LinearAddress address);
+std::string disassemble(std::span<const std::byte> bytes, LinearAddress address,
+                        DecodeMode mode = {});
 
 }  // namespace tracesim::x86

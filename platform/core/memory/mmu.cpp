@@ -30,13 +30,42 @@ void Mmu::set_cr3(u64 value)
 void Mmu::invalidate(LinearAddress start, u64 size)
 {
     if (size / page_size >= tlb_.size()) {
-        tlb_.fill(Entry{});
+        forget_data_pages();
+        fetch_tlb_.fill(Entry{});
     } else {
         for (u64 offset = 0; offset < start.page_offset() + size; offset += page_size) {
-            entry_for(start.page() + offset) = Entry{};
+            const LinearAddress page = start.page() + offset;
+            entry_for(page) = Entry{};
+            fetch_tlb_[page.value / page_size % fetch_tlb_.size()] = Entry{};
         }
     }
-    code_.remap(start, size);
+    code_.remap();
+}
+
+void Mmu::invalidate_page(LinearAddress address)
+{
+    const u64 size = translator_->page_size_at(address);
+    invalidate({address.value & ~(size - 1)}, size);
+}
+
+void Mmu::forget_data_pages()
+{
+    if (filled_.size() == entries) {
+        tlb_.fill(Entry{});
+    } else {
+        for (Entry* const entry : filled_) {
+            *entry = Entry{};
+        }
+    }
+    filled_.clear();
+}
+
+void Mmu::set_watchpoints(std::vector<Watchpoint> watchpoints)
+{
+    watchpoints_ = std::move(watchpoints);
+    if (!watchpoints_.empty()) {
+        forget_data_pages();
+    }
 }
 
 void Mmu::watch(PhysicalAddress frame)
@@ -52,10 +81,10 @@ PhysicalAddress Mmu::read(LinearAddress address, std::span<std::byte> bytes)
 {
     const u64 head = bytes_in_first_page(address, bytes.size());
     const Frame frame = readable(address);
-    std::memcpy(bytes.data(), frame.host + address.page_offset(), head);
     if (head < bytes.size()) {
-        std::memcpy(&bytes[head], readable(address + head).host, bytes.size() - head);
+        read_within(readable(address + head), address + head, bytes.subspan(head));
     }
+    read_within(frame, address, bytes.first(head));
     return frame.address + address.page_offset();
 }
 
@@ -81,11 +110,12 @@ Frame Mmu::translate(LinearAddress address, Access access)
 
 Frame Mmu::readable(LinearAddress address)
 {
-    Entry& entry = entry_for(address);
-    if (entry.read_tag != tag(address)) {
-        entry = {tag(address), no_tag, translate(address, Access::read)};
+    if (const Entry& entry = entry_for(address); entry.read_tag == tag(address)) {
+        return entry.frame;
     }
-    return entry.frame;
+    const Frame frame = translate(address, Access::read);
+    remember(address, frame, false);
+    return frame;
 }
 
 Frame Mmu::writable(LinearAddress address)
@@ -94,11 +124,53 @@ Frame Mmu::writable(LinearAddress address)
     return entry.write_tag == tag(address) ? entry.frame : translate(address, Access::write);
 }
 
+void Mmu::read_within(const Frame& frame, LinearAddress address, std::span<std::byte> bytes)
+{
+    look_for_hits(address, bytes.size(), false);
+    if (frame.host == nullptr) {
+        translator_->read_device(frame.address + address.page_offset(), bytes);
+    } else {
+        std::memcpy(bytes.data(), frame.host + address.page_offset(), bytes.size());
+    }
+}
+
 void Mmu::write_within(const Frame& frame, LinearAddress address, std::span<const std::byte> bytes)
 {
+    look_for_hits(address, bytes.size(), true);
+    if (frame.host == nullptr) {
+        translator_->write_device(frame.address + address.page_offset(), bytes);
+        return;
+    }
     const bool holds_code = code_.overwrite(frame.address + address.page_offset(), bytes.size());
-    entry_for(address) = {tag(address), holds_code ? no_tag : tag(address), frame};
+    remember(address, frame, !holds_code);
     std::memcpy(frame.host + address.page_offset(), bytes.data(), bytes.size());
+}
+
+/// Devices and watched pages stay out of the TLB, so that each access to them is seen.
+void Mmu::remember(LinearAddress address, const Frame& frame, bool for_writing)
+{
+    const auto is_here = [&](const Watchpoint& point) {
+        return point.address.page() == address.page();
+    };
+    if (frame.host == nullptr || std::ranges::any_of(watchpoints_, is_here)) {
+        return;
+    }
+    Entry& entry = entry_for(address);
+    if (entry.read_tag == no_tag && filled_.size() < entries) {
+        filled_.push_back(&entry);
+    }
+    entry = {tag(address), for_writing ? tag(address) : no_tag, frame};
+}
+
+void Mmu::look_for_hits(LinearAddress address, u64 size, bool is_write)
+{
+    for (const Watchpoint& point : watchpoints_) {
+        if ((is_write || point.sees_reads) &&
+            (point.address - address < size || address - point.address < point.size)) {
+            hits_ |= point.mark;
+            effects_.bits |= Effects::attention;
+        }
+    }
 }
 
 }  // namespace tracesim::x86

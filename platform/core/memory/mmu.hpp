@@ -1,10 +1,13 @@
 #pragma once
 
 #include "platform/core/memory/translator.hpp"
+#include "platform/core/state/effects.hpp"
 
 #include <array>
 #include <cstring>
 #include <span>
+#include <utility>
+#include <vector>
 
 namespace tracesim::x86 {
 
@@ -15,14 +18,23 @@ public:
 
     /// Drops the code in these bytes of one frame. Returns whether the frame still holds any.
     virtual bool overwrite(PhysicalAddress address, u64 size) = 0;
-    virtual void remap(LinearAddress start, u64 size) = 0;
+    /// A page that code was fetched from may have moved.
+    virtual void remap() = 0;
+};
+
+/// A data breakpoint. It lies within one page.
+struct Watchpoint {
+    LinearAddress address;
+    u64 size = 0;
+    bool sees_reads = false;
+    u64 mark = 0;  ///< What a hit adds to Mmu::take_hits.
 };
 
 /// The core's view of memory: a soft TLB in front of a Translator. It is a cache for the host's
 /// sake and has no bearing on timing. An access that throws a Fault has changed nothing.
 class Mmu {
 public:
-    explicit Mmu(CodeKeeper& code) : code_(code) {}
+    Mmu(CodeKeeper& code, Effects& effects) : code_(code), effects_(effects) {}
 
     /// Must be called before any access. The translator must outlive its use.
     void set_translator(Translator& translator);
@@ -35,6 +47,12 @@ public:
 
     /// Forgets the translations of the pages that this range touches.
     void invalidate(LinearAddress start, u64 size);
+    /// INVLPG: the same for the page of whatever size that holds the address.
+    void invalidate_page(LinearAddress address);
+
+    /// An access that hits one sets Effects::attention.
+    void set_watchpoints(std::vector<Watchpoint> watchpoints);
+    u64 take_hits() { return std::exchange(hits_, 0); }
 
     /// To be told of every change to a frame that the core did not make, reuse of it included.
     /// The bytes lie within one frame.
@@ -72,7 +90,14 @@ public:
         return entry.frame.address + address.page_offset();
     }
 
-    Frame fetch(LinearAddress address) { return translate(address, Access::fetch); }
+    Frame fetch(LinearAddress address)
+    {
+        Entry& entry = fetch_tlb_[address.value / page_size % fetch_tlb_.size()];
+        if (entry.read_tag != tag(address)) {
+            entry = {tag(address), no_tag, translate(address, Access::fetch)};
+        }
+        return entry.frame;
+    }
 
     /// Sends later writes to this frame past the CodeKeeper.
     void watch(PhysicalAddress frame);
@@ -95,13 +120,25 @@ private:
     Frame translate(LinearAddress address, Access access);
     Frame readable(LinearAddress address);
     Frame writable(LinearAddress address);
+    void read_within(const Frame& frame, LinearAddress address, std::span<std::byte> bytes);
     void write_within(const Frame& frame, LinearAddress address, std::span<const std::byte> bytes);
+    void remember(LinearAddress address, const Frame& frame, bool for_writing);
+    void look_for_hits(LinearAddress address, u64 size, bool is_write);
+    void forget_data_pages();
+
+    static constexpr std::size_t entries = 2048;
 
     Ring ring_ = Ring::kernel;
     u64 cr3_ = 0;
     Translator* translator_ = nullptr;
     CodeKeeper& code_;
-    std::array<Entry, 2048> tlb_{};
+    Effects& effects_;
+    std::array<Entry, entries> tlb_{};
+    std::array<Entry, 256> fetch_tlb_{};
+    /// Which entries of `tlb_` were filled since it was last emptied, unless there were too many.
+    std::vector<Entry*> filled_;
+    std::vector<Watchpoint> watchpoints_;
+    u64 hits_ = 0;
 };
 
 }  // namespace tracesim::x86

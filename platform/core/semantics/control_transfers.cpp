@@ -1,4 +1,4 @@
-// Near branches. Far ones are in segments.cpp and system.cpp.
+// Near branches. Far ones are in far_transfers.cpp.
 
 #include "platform/core/semantics/conditions.hpp"
 #include "platform/core/semantics/instruction_set.hpp"
@@ -49,15 +49,16 @@ void call(Cpu& cpu, const Instruction& instruction)
 {
     const LinearAddress target = branch_target(Target::read(cpu, instruction));
     Stack stack(cpu);
-    stack.push(instruction.next_address().value);
+    stack.push(static_cast<typename Target::Value>(instruction.next_address().value));
     stack.commit();
     cpu.registers.rip = target;
 }
 
+template <class T>
 void near_return(Cpu& cpu, const Instruction& instruction)
 {
     Stack stack(cpu);
-    cpu.registers.rip = branch_target(stack.pop<u64>());
+    cpu.registers.rip = branch_target(stack.pop<T>());
     stack.release(instruction.immediate);
     stack.commit();
 }
@@ -67,15 +68,27 @@ bool is_far(const Decoded& decoded)
     return decoded.instruction.branch == model::BranchKind::far;
 }
 
-/// Intel ignores an operand-size prefix on a near branch.
+/// Calls `choose` with a zero as wide as the instruction pointer. In 64-bit mode Intel ignores an
+/// operand-size prefix on a near branch.
 template <class Chooser>
-Handler with_near_target(const Decoded& decoded, Chooser choose)
+Handler if_near(const Decoded& decoded, Chooser choose)
 {
     if (is_far(decoded)) {
         return nullptr;
     }
-    return decoded.is_immediate(0) ? choose(Immediate<u64>{})
-                                   : with_operand<u64, 0>(decoded, choose);
+    if (!decoded.is_32_bit_code()) {
+        return choose(u64{});
+    }
+    return decoded.zydis.operand_width == 32 ? Handler{choose(u32{})} : nullptr;
+}
+
+template <class Chooser>
+Handler with_near_target(const Decoded& decoded, Chooser choose)
+{
+    return if_near(decoded, [&]<class T>(T) {
+        return decoded.is_immediate(0) ? choose(Immediate<T>{})
+                                       : with_operand<T, 0>(decoded, choose);
+    });
 }
 
 template <Condition... condition>
@@ -107,8 +120,9 @@ void add_control_transfers(InstructionSet& set)
     set.add(ZYDIS_MNEMONIC_CALL, [](Decoded& decoded) {
         return with_near_target(decoded, []<class Target>(Target) { return &call<Target>; });
     });
-    set.add(ZYDIS_MNEMONIC_RET,
-            [](Decoded& decoded) { return is_far(decoded) ? nullptr : &near_return; });
+    set.add(ZYDIS_MNEMONIC_RET, [](Decoded& decoded) {
+        return if_near(decoded, []<class T>(T) { return &near_return<T>; });
+    });
 }
 
 }  // namespace tracesim::x86

@@ -96,6 +96,23 @@ void pop_memory(Cpu& cpu, const Instruction& instruction)
     stack.commit();
 }
 
+void push_all(Cpu& cpu, const Instruction& /*instruction*/)
+{
+    Stack stack(cpu);
+    for (unsigned name = rax; name <= rdi; ++name) {
+        stack.push(static_cast<u32>(cpu.registers.general[name]));
+    }
+    stack.commit();
+}
+
+void pop_all(Cpu& cpu, const Instruction& /*instruction*/)
+{
+    Stack stack(cpu);
+    const auto values = stack.pop<std::array<u32, rdi + 1>>();
+    std::copy(values.rbegin(), values.rend(), cpu.registers.general.begin());
+    stack.commit();
+}
+
 template <class T>
 void enter(Cpu& cpu, const Instruction& instruction)
 {
@@ -202,7 +219,7 @@ Handler bind_pop(Decoded& decoded)
 Handler bind_enter(Decoded& decoded)
 {
     decoded.instruction.detail = decoded.operands[1].imm.value.u % 32;
-    return decoded.zydis.operand_width == 16 ? &enter<u16> : &enter<u64>;
+    return with_wide_width(decoded.zydis.operand_width, []<class T>(T) { return &enter<T>; });
 }
 
 }  // namespace
@@ -238,9 +255,11 @@ void add_data_movement(InstructionSet& set)
     set.add(ZYDIS_MNEMONIC_XLAT, always<translate_byte>);
     set.add(ZYDIS_MNEMONIC_PUSH, bind_push);
     set.add(ZYDIS_MNEMONIC_POP, bind_pop);
+    set.add(ZYDIS_MNEMONIC_PUSHAD, always<push_all>);
+    set.add(ZYDIS_MNEMONIC_POPAD, always<pop_all>);
     set.add(ZYDIS_MNEMONIC_ENTER, bind_enter);
     set.add(ZYDIS_MNEMONIC_LEAVE, [](Decoded& decoded) {
-        return decoded.zydis.operand_width == 16 ? &leave<u16> : &leave<u64>;
+        return with_wide_width(decoded.zydis.operand_width, []<class T>(T) { return &leave<T>; });
     });
 }
 

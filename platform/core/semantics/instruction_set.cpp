@@ -6,38 +6,23 @@ namespace tracesim::x86 {
 
 namespace {
 
+/// One that has no handler still faults outside ring 0.
 [[noreturn]] void privileged(Cpu& cpu, const Instruction& /*instruction*/)
 {
-    if (cpu.mmu.ring() == Ring::kernel) {
-        throw Unimplemented{};
-    }
-    throw Fault{Vector::general_protection};
-}
-
-bool is_privileged(const Decoded& decoded)
-{
-    switch (decoded.zydis.mnemonic) {
-    case ZYDIS_MNEMONIC_CLI:  // IOPL is 0.
-    case ZYDIS_MNEMONIC_STI:
-    case ZYDIS_MNEMONIC_RDPMC:     // CR4.PCE is clear (PMU-37).
-    case ZYDIS_MNEMONIC_SYSENTER:  // IA32_SYSENTER_CS is 0.
-    case ZYDIS_MNEMONIC_LGDT:
-        return true;
-    default:
-        return decoded.has(ZYDIS_ATTRIB_IS_PRIVILEGED) ||
-               decoded.zydis.meta.category == ZYDIS_CATEGORY_IO ||
-               decoded.zydis.meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
-    }
+    require_ring_0(cpu);
+    throw Unimplemented{};
 }
 
 }  // namespace
 
 InstructionSet::InstructionSet()
 {
+    add_privileged(*this);  // First, since it takes some forms of MOV.
     add_arithmetic(*this);
     add_bit_operations(*this);
     add_control_transfers(*this);
     add_data_movement(*this);
+    add_far_transfers(*this);
     add_multiply_and_divide(*this);
     add_segments(*this);
     add_shifts(*this);
@@ -61,15 +46,14 @@ void InstructionSet::add(std::initializer_list<ZydisMnemonic> mnemonics, Binder 
 
 Handler InstructionSet::bind(Decoded& decoded) const
 {
-    if (is_privileged(decoded)) {
-        return &privileged;
-    }
     for (const Binder binder : binders_[decoded.zydis.mnemonic]) {
         if (const Handler handler = binder(decoded)) {
             return handler;
         }
     }
-    return nullptr;
+    const bool faults = decoded.has(ZYDIS_ATTRIB_IS_PRIVILEGED) ||
+                        decoded.zydis.mnemonic == ZYDIS_MNEMONIC_SYSENTER;
+    return faults ? &privileged : nullptr;
 }
 
 }  // namespace tracesim::x86

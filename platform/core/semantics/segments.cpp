@@ -1,61 +1,29 @@
-// Segment registers and far transfers within a ring. There are no descriptor tables: the only
-// descriptors are the flat code and data segments that CS and SS select.
+// Segment registers and descriptor tables.
 
+#include "platform/core/semantics/far_pointer.hpp"
 #include "platform/core/semantics/instruction_set.hpp"
-#include "platform/core/semantics/operands.hpp"
 #include "platform/core/semantics/stack.hpp"
-
-#include <optional>
+#include "platform/core/system/descriptors.hpp"
 
 namespace tracesim::x86 {
 
 namespace {
 
-constexpr u16 privilege_bits = 3;
-constexpr u32 flat_code_rights = 0x00affb00;
-constexpr u32 flat_data_rights = 0x00cff300;
-
-/// The access rights of the selector's descriptor, as LAR gives them.
-std::optional<u32> rights_of(const Registers& registers, u16 selector)
+/// After a change of SS, the stack pointer must be able to follow undisturbed.
+void load_segment_operand(Cpu& cpu, const Instruction& instruction, u16 selector)
 {
-    const auto selects = [&](Segment segment) {
-        return selector > privilege_bits &&
-               (selector ^ registers.selector[segment]) <= privilege_bits;
-    };
-    if (selects(cs)) {
-        return flat_code_rights;
-    }
-    return selects(ss) ? std::optional{flat_data_rights} : std::nullopt;
-}
-
-[[noreturn]] void refuse(u16 selector)
-{
-    throw Fault{Vector::general_protection, static_cast<u32>(selector & ~privilege_bits)};
-}
-
-void require_current(const Registers& registers, Segment segment, u16 selector)
-{
-    if (selector != registers.selector[segment]) {
-        refuse(selector);
-    }
-}
-
-void load_segment(Registers& registers, Segment segment, u16 selector)
-{
+    const auto segment = static_cast<Segment>(instruction.operand[0]);
+    load_segment(cpu, segment, selector);
     if (segment == ss) {
-        require_current(registers, ss, selector);
-    } else if (selector > privilege_bits && !rights_of(registers, selector)) {
-        refuse(selector);
+        cpu.system.shadow = Shadow::all;
+        cpu.effects.bits |= Effects::attention;
     }
-    registers.selector[segment] = selector;
-    registers.segment_base[segment] = 0;
 }
 
 template <class Source>
 void move_to_segment(Cpu& cpu, const Instruction& instruction)
 {
-    load_segment(cpu.registers, static_cast<Segment>(instruction.operand[0]),
-                 Source::read(cpu, instruction));
+    load_segment_operand(cpu, instruction, Source::read(cpu, instruction));
 }
 
 template <class Target>
@@ -76,102 +44,99 @@ template <class T>
 void pop_segment(Cpu& cpu, const Instruction& instruction)
 {
     Stack stack(cpu);
-    load_segment(cpu.registers, static_cast<Segment>(instruction.operand[0]),
-                 static_cast<u16>(stack.pop<T>()));
+    load_segment_operand(cpu, instruction, static_cast<u16>(stack.pop<T>()));
     stack.commit();
 }
-
-template <class T>
-struct FarPointer {
-    FarPointer(Cpu& cpu, const Instruction& instruction)
-        : offset(Memory<T>::read(cpu, instruction)),
-          selector(cpu.load<u16>(linear_address(cpu, instruction) + sizeof(T)))
-    {
-    }
-
-    T offset;
-    u16 selector;
-};
 
 template <Segment segment, class T>
 void load_far_pointer(Cpu& cpu, const Instruction& instruction)
 {
     const FarPointer<T> pointer(cpu, instruction);
-    load_segment(cpu.registers, segment, pointer.selector);
+    load_segment(cpu, segment, pointer.selector);
     Register<T, 0>::write(cpu, instruction, pointer.offset);
 }
 
-template <bool is_call, class T>
-void far_branch(Cpu& cpu, const Instruction& instruction)
+std::optional<Descriptor> visible_descriptor(Cpu& cpu, u16 selector)
 {
-    const FarPointer<T> pointer(cpu, instruction);
-    if (rights_of(cpu.registers, pointer.selector) != flat_code_rights) {
-        refuse(pointer.selector);
-    }
-    cpu.registers.rip = branch_target(pointer.offset);
-    if constexpr (is_call) {
-        Stack stack(cpu);
-        stack.push(T{cpu.registers.selector[cs]});
-        stack.push(static_cast<T>(instruction.next_address().value));
-        stack.commit();
-    }
-}
-
-template <class T>
-LinearAddress pop_return_address(Cpu& cpu, Stack& stack)
-{
-    const T offset = stack.pop<T>();
-    require_current(cpu.registers, cs, static_cast<u16>(stack.pop<T>()));
-    return branch_target(offset);
-}
-
-template <class T>
-void far_return(Cpu& cpu, const Instruction& instruction)
-{
-    Stack stack(cpu);
-    cpu.registers.rip = pop_return_address<T>(cpu, stack);
-    stack.release(instruction.immediate);
-    stack.commit();
-}
-
-template <class T>
-void interrupt_return(Cpu& cpu, const Instruction& /*instruction*/)
-{
-    Registers& registers = cpu.registers;
-    if ((registers.control_flags & rflags::nested_task) != 0) {
-        throw Fault{Vector::general_protection};
-    }
-    Stack stack(cpu);
-    registers.rip = pop_return_address<T>(cpu, stack);
-    const T flags = stack.pop<T>();
-    const T stack_pointer = stack.pop<T>();
-    require_current(registers, ss, static_cast<u16>(stack.pop<T>()));
-    registers.set_user_flags(flags);
-    registers[rsp] = stack_pointer;
+    const auto descriptor = find_descriptor(cpu, selector);
+    return descriptor && descriptor->is_visible(cpu.mmu.ring(), selector) ? descriptor
+                                                                          : std::nullopt;
 }
 
 /// LAR, or LSL.
 template <bool wants_rights, class T, class Source>
 void inspect_descriptor(Cpu& cpu, const Instruction& instruction)
 {
-    const auto rights = rights_of(cpu.registers, Source::read(cpu, instruction));
-    if (rights) {
-        Register<T, 0>::write(cpu, instruction, static_cast<T>(wants_rights ? *rights : ~u32{0}));
+    using enum SystemType;
+    const auto found = visible_descriptor(cpu, Source::read(cpu, instruction));
+    const bool answers =
+        found && (!found->is_system() || found->is(ldt) || found->is(available_tss) ||
+                  found->is(busy_tss) || (wants_rights && found->is(call_gate)));
+    if (answers) {
+        const u32 answer = wants_rights ? found->access_rights() : found->limit();
+        Register<T, 0>::write(cpu, instruction, static_cast<T>(answer));
     }
-    cpu.registers.flags.set_zero(rights.has_value());
+    cpu.registers.flags.set_zero(answers);
 }
 
 template <bool for_writing, class Source>
 void verify(Cpu& cpu, const Instruction& instruction)
 {
-    const auto rights = rights_of(cpu.registers, Source::read(cpu, instruction));
-    cpu.registers.flags.set_zero(for_writing ? rights == flat_data_rights : rights.has_value());
+    const auto found = visible_descriptor(cpu, Source::read(cpu, instruction));
+    cpu.registers.flags.set_zero(found &&
+                                 (for_writing ? found->is_writable() : found->is_readable()));
 }
 
-/// SGDT and its like, as on a system that has turned on UMIP.
-[[noreturn]] void prevented(Cpu& /*cpu*/, const Instruction& /*instruction*/)
+/// The operand of LGDT and its like.
+template <class Base>
+struct [[gnu::packed]] TablePointer {
+    u16 limit;
+    Base base;
+};
+
+using Table = TableRegister SystemRegisters::*;
+
+template <Table table, class Base>
+void load_table(Cpu& cpu, const Instruction& instruction)
 {
-    throw Fault{Vector::general_protection};
+    require_ring_0(cpu);
+    const auto pointer = Memory<TablePointer<Base>>::read(cpu, instruction);
+    cpu.system.*table = {branch_target(pointer.base), pointer.limit};
+}
+
+template <void (*load)(Cpu&, u16), class Source>
+void load_selected_table(Cpu& cpu, const Instruction& instruction)
+{
+    require_ring_0(cpu);
+    load(cpu, Source::read(cpu, instruction));
+}
+
+void heed_umip(const Cpu& cpu)
+{
+    if ((cpu.system.cr4 & cr4::user_mode_instruction_prevention) != 0) {
+        require_ring_0(cpu);
+    }
+}
+
+template <Table table, class Base>
+void store_table(Cpu& cpu, const Instruction& instruction)
+{
+    heed_umip(cpu);
+    const TableRegister& stored = cpu.system.*table;
+    Memory<TablePointer<Base>>::write(
+        cpu, instruction, {static_cast<u16>(stored.limit), static_cast<Base>(stored.base.value)});
+}
+
+/// SLDT, STR, and with no table SMSW.
+template <Table table, class Target>
+void store_word(Cpu& cpu, const Instruction& instruction)
+{
+    heed_umip(cpu);
+    u64 value = cpu.system.cr0;
+    if constexpr (table != nullptr) {
+        value = (cpu.system.*table).selector;
+    }
+    Target::write(cpu, instruction, static_cast<typename Target::Value>(value));
 }
 
 Handler bind_move(Decoded& decoded)
@@ -199,17 +164,30 @@ Handler bind_stack_operation(Decoded& decoded)
                            []<class T>(T) { return is_push ? &push_segment<T> : &pop_segment<T>; });
 }
 
-template <class Chooser>
-Handler if_far(const Decoded& decoded, Chooser choose)
+template <Table table>
+Handler bind_load_table(Decoded& decoded)
 {
-    const bool far = decoded.instruction.branch == model::BranchKind::far;
-    return far ? with_wide_width(decoded.zydis.operand_width, choose) : nullptr;
+    return decoded.is_32_bit_code() ? &load_table<table, u32> : &load_table<table, u64>;
 }
 
-template <bool is_call>
-Handler bind_far_branch(Decoded& decoded)
+template <Table table>
+Handler bind_store_table(Decoded& decoded)
 {
-    return if_far(decoded, []<class T>(T) { return &far_branch<is_call, T>; });
+    return decoded.is_32_bit_code() ? &store_table<table, u32> : &store_table<table, u64>;
+}
+
+template <void (*load)(Cpu&, u16)>
+Handler bind_selected_table(Decoded& decoded)
+{
+    return with_operand<u16, 0>(
+        decoded, []<class Source>(Source) { return &load_selected_table<load, Source>; });
+}
+
+template <Table table>
+Handler bind_store_word(Decoded& decoded)
+{
+    return with_lone_operand(decoded,
+                             []<class Target>(Target) { return &store_word<table, Target>; });
 }
 
 template <Segment segment>
@@ -246,21 +224,19 @@ void add_segments(InstructionSet& set)
     set.add(ZYDIS_MNEMONIC_LSS, bind_far_pointer<ss>);
     set.add(ZYDIS_MNEMONIC_LFS, bind_far_pointer<fs>);
     set.add(ZYDIS_MNEMONIC_LGS, bind_far_pointer<gs>);
-    set.add(ZYDIS_MNEMONIC_JMP, bind_far_branch<false>);
-    set.add(ZYDIS_MNEMONIC_CALL, bind_far_branch<true>);
-    set.add(ZYDIS_MNEMONIC_RET, [](Decoded& decoded) {
-        return if_far(decoded, []<class T>(T) { return &far_return<T>; });
-    });
-    set.add(ZYDIS_MNEMONIC_IRET, always<interrupt_return<u16>>);
-    set.add(ZYDIS_MNEMONIC_IRETD, always<interrupt_return<u32>>);
-    set.add(ZYDIS_MNEMONIC_IRETQ, always<interrupt_return<u64>>);
     set.add(ZYDIS_MNEMONIC_LAR, bind_inspection<true>);
     set.add(ZYDIS_MNEMONIC_LSL, bind_inspection<false>);
     set.add(ZYDIS_MNEMONIC_VERR, bind_verify<false>);
     set.add(ZYDIS_MNEMONIC_VERW, bind_verify<true>);
-    set.add({ZYDIS_MNEMONIC_SGDT, ZYDIS_MNEMONIC_SIDT, ZYDIS_MNEMONIC_SLDT, ZYDIS_MNEMONIC_SMSW,
-             ZYDIS_MNEMONIC_STR},
-            always<prevented>);
+    set.add(ZYDIS_MNEMONIC_LGDT, bind_load_table<&SystemRegisters::gdt>);
+    set.add(ZYDIS_MNEMONIC_LIDT, bind_load_table<&SystemRegisters::idt>);
+    set.add(ZYDIS_MNEMONIC_LLDT, bind_selected_table<load_local_table>);
+    set.add(ZYDIS_MNEMONIC_LTR, bind_selected_table<load_task_register>);
+    set.add(ZYDIS_MNEMONIC_SGDT, bind_store_table<&SystemRegisters::gdt>);
+    set.add(ZYDIS_MNEMONIC_SIDT, bind_store_table<&SystemRegisters::idt>);
+    set.add(ZYDIS_MNEMONIC_SLDT, bind_store_word<&SystemRegisters::ldt>);
+    set.add(ZYDIS_MNEMONIC_STR, bind_store_word<&SystemRegisters::task>);
+    set.add(ZYDIS_MNEMONIC_SMSW, bind_store_word<nullptr>);
 }
 
 }  // namespace tracesim::x86

@@ -3,6 +3,8 @@
 
 #include "platform/core/semantics/instruction_set.hpp"
 #include "platform/core/semantics/operands.hpp"
+#include "platform/core/semantics/probe.hpp"
+#include "platform/core/system/ports.hpp"
 #include "platform/core/timing/timing_config.hpp"
 
 namespace tracesim::x86 {
@@ -72,6 +74,36 @@ struct Load {
     }
 };
 
+struct Input {
+    static constexpr Pace pace = Pace::by_element;
+
+    template <class T>
+    static void apply(Cpu& cpu, Pointers& pointers)
+    {
+        const auto port = static_cast<u16>(cpu.registers[rdx]);
+        require_ports(cpu, port, sizeof(T));
+        std::array<std::byte, sizeof(T)> unused;
+        read_for_writing(cpu, pointers.destination(), unused);  // What a port gives is gone.
+        cpu.store(pointers.destination(),
+                  static_cast<T>(cpu.environment.board().read_port(port, sizeof(T))));
+        pointers.advance(rdi, sizeof(T));
+    }
+};
+
+struct Output {
+    static constexpr Pace pace = Pace::by_element;
+
+    template <class T>
+    static void apply(Cpu& cpu, Pointers& pointers)
+    {
+        const auto port = static_cast<u16>(cpu.registers[rdx]);
+        require_ports(cpu, port, sizeof(T));
+        const auto value = static_cast<u32>(cpu.load<T>(pointers.source()));
+        cpu.environment.board().write_port(port, sizeof(T), value);
+        pointers.advance(rsi, sizeof(T));
+    }
+};
+
 template <class T>
 void compare_with_destination(T left, Cpu& cpu, Pointers& pointers)
 {
@@ -113,6 +145,10 @@ template <class Operation, class T>
 void repeat(Cpu& cpu, const Instruction& instruction)
 {
     Pointers pointers(cpu, instruction);
+    if constexpr (std::is_same_v<Operation, Input> || std::is_same_v<Operation, Output>) {
+        require_ports(cpu, static_cast<u16>(cpu.registers[rdx]),
+                      sizeof(T));  // Even for no element.
+    }
     const u64 part = Operation::pace == Pace::by_line ? cache_line_size / sizeof(T) : 1;
     for (u64 left = std::min(part, pointers.count()); left > 0; --left) {
         Operation::template apply<T>(cpu, pointers);
@@ -129,14 +165,15 @@ void repeat(Cpu& cpu, const Instruction& instruction)
 template <class Operation>
 Handler bind_string(Decoded& decoded)
 {
-    if (decoded.zydis.meta.category != ZYDIS_CATEGORY_STRINGOP) {
+    if (decoded.zydis.meta.category != ZYDIS_CATEGORY_STRINGOP &&
+        decoded.zydis.meta.category != ZYDIS_CATEGORY_IOSTRINGOP) {
         return nullptr;
     }
     const bool repeats =
         decoded.has(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
     decoded.ends_block = repeats;
     decoded.instruction.detail = decoded.has(ZYDIS_ATTRIB_HAS_REPNE) ? 0 : 1;
-    return with_width(decoded.width(0), [&]<class T>(T) {
+    return with_width(decoded.width(std::is_same_v<Operation, Output> ? 1 : 0), [&]<class T>(T) {
         return repeats ? &repeat<Operation, T> : &once<Operation, T>;
     });
 }
@@ -160,6 +197,9 @@ void add_strings(InstructionSet& set)
     set.add(
         {ZYDIS_MNEMONIC_SCASB, ZYDIS_MNEMONIC_SCASW, ZYDIS_MNEMONIC_SCASD, ZYDIS_MNEMONIC_SCASQ},
         bind_string<Scan>);
+    set.add({ZYDIS_MNEMONIC_INSB, ZYDIS_MNEMONIC_INSW, ZYDIS_MNEMONIC_INSD}, bind_string<Input>);
+    set.add({ZYDIS_MNEMONIC_OUTSB, ZYDIS_MNEMONIC_OUTSW, ZYDIS_MNEMONIC_OUTSD},
+            bind_string<Output>);
 }
 
 }  // namespace tracesim::x86

@@ -58,9 +58,9 @@ template <class T>
 void pop_flags(Cpu& cpu, const Instruction& /*instruction*/)
 {
     Stack stack(cpu);
-    cpu.registers.set_user_flags(stack.pop<T>());
+    cpu.registers.load_flags(stack.pop<T>(), cpu.mmu.ring());
     stack.commit();
-    cpu.effects.bits |= Effects::attention;  // TF may have been set.
+    cpu.effects.bits |= Effects::attention;  // TF or IF may have changed.
 }
 
 void identify(Cpu& cpu, const Instruction& /*instruction*/)
@@ -76,15 +76,16 @@ void identify(Cpu& cpu, const Instruction& /*instruction*/)
 
 void read_time_stamp(Cpu& cpu, const Instruction& /*instruction*/)
 {
-    const u64 time = cpu.environment.time_stamp();
-    cpu.registers[rax] = static_cast<u32>(time);
-    cpu.registers[rdx] = time >> 32;
+    if ((cpu.system.cr4 & cr4::time_stamp_disable) != 0) {
+        require_ring_0(cpu);
+    }
+    cpu.registers.set_edx_and_eax(cpu.environment.time_stamp());
 }
 
 void read_time_stamp_and_processor(Cpu& cpu, const Instruction& instruction)
 {
     read_time_stamp(cpu, instruction);
-    cpu.registers[rcx] = 0;
+    cpu.registers[rcx] = cpu.system.tsc_aux;
 }
 
 // PT-110
@@ -94,22 +95,14 @@ void write_to_trace(Cpu& cpu, const Instruction& instruction)
     if (!cpu.has_ptwrite) {
         throw Fault{Vector::invalid_opcode};
     }
-    cpu.trace_write = {Source::read(cpu, instruction),
-                       sizeof(typename Source::Value) == sizeof(u64)};
+    cpu.system_effects.ptwrite = {Source::read(cpu, instruction),
+                                  sizeof(typename Source::Value) == sizeof(u64)};
     cpu.effects.bits |= Effects::attention;
 }
 
 Handler bind_write_to_trace(Decoded& decoded)
 {
     return with_lone_operand(decoded, []<class Source>(Source) { return &write_to_trace<Source>; });
-}
-
-void system_call(Cpu& cpu, const Instruction& instruction)
-{
-    cpu.registers[rcx] = instruction.next_address().value;
-    cpu.registers[r11] = cpu.registers.rflags();
-    cpu.registers.rip = cpu.system_call_entry;
-    cpu.mmu.set_ring(Ring::kernel);
 }
 
 [[noreturn]] void software_interrupt(Cpu& /*cpu*/, const Instruction& instruction)
@@ -149,14 +142,15 @@ void add_system(InstructionSet& set)
     set.add(ZYDIS_MNEMONIC_LAHF, always<load_flags_into_ah>);
     set.add(ZYDIS_MNEMONIC_SAHF, always<store_ah_into_flags>);
     set.add(ZYDIS_MNEMONIC_PUSHF, always<push_flags<u16>>);
+    set.add(ZYDIS_MNEMONIC_PUSHFD, always<push_flags<u32>>);
     set.add(ZYDIS_MNEMONIC_PUSHFQ, always<push_flags<u64>>);
     set.add(ZYDIS_MNEMONIC_POPF, always<pop_flags<u16>>);
+    set.add(ZYDIS_MNEMONIC_POPFD, always<pop_flags<u32>>);
     set.add(ZYDIS_MNEMONIC_POPFQ, always<pop_flags<u64>>);
     set.add(ZYDIS_MNEMONIC_CPUID, always<identify>);
     set.add(ZYDIS_MNEMONIC_RDTSC, always<read_time_stamp>);
     set.add(ZYDIS_MNEMONIC_RDTSCP, always<read_time_stamp_and_processor>);
     set.add(ZYDIS_MNEMONIC_PTWRITE, bind_write_to_trace);
-    set.add(ZYDIS_MNEMONIC_SYSCALL, always<system_call>);
     set.add(ZYDIS_MNEMONIC_INT, always<software_interrupt>);
     set.add(ZYDIS_MNEMONIC_INT1, bind_one_byte_interrupt<Vector::debug>);
     set.add(ZYDIS_MNEMONIC_INT3, bind_one_byte_interrupt<Vector::breakpoint>);

@@ -3,11 +3,21 @@
 #include "model/cpuid.hpp"
 #include "model/retirement.hpp"
 #include "platform/core/memory/mmu.hpp"
+#include "platform/core/state/decode_mode.hpp"
 #include "platform/core/state/effects.hpp"
 #include "platform/core/state/fault.hpp"
 #include "platform/core/state/registers.hpp"
+#include "platform/core/state/system_registers.hpp"
+
+#include <utility>
+
+namespace tracesim::model {
+struct Profile;
+}
 
 namespace tracesim::x86 {
+
+class Board;
 
 /// What instructions can ask of the rest of the processor.
 class Environment {
@@ -15,13 +25,19 @@ public:
     virtual ~Environment() = default;
     virtual model::CpuidResult cpuid(u32 leaf, u32 subleaf) const = 0;
     virtual u64 time_stamp() const = 0;
-    /// Takes the line out of the timing model's caches.
     virtual void flush_line(PhysicalAddress address) = 0;
+    virtual void forget_branches() = 0;
+    virtual void breakpoints_changed() = 0;
+    /// For an access that is about to be made. It first brings the units up to date.
+    virtual Board& board() = 0;
 };
 
 /// All that an instruction's semantics can touch.
 struct Cpu {
-    Cpu(Environment& processor, CodeKeeper& code) : environment(processor), mmu(code) {}
+    Cpu(const model::Profile& part, Environment& processor, CodeKeeper& code)
+        : profile(part), environment(processor), mmu(code, effects)
+    {
+    }
 
     template <class T>
     [[gnu::always_inline]] T load(LinearAddress address)
@@ -41,11 +57,23 @@ struct Cpu {
 
     Registers registers;
     Effects effects;
-    LinearAddress system_call_entry;  ///< IA32_LSTAR.
+    DecodeMode mode;
+    const model::Profile& profile;
     Environment& environment;
     Mmu mmu;
+    SystemRegisters system;
+    /// Without one, the host is the kernel and no instruction runs in ring 0.
+    bool has_board = false;
     bool has_ptwrite = false;
-    std::optional<model::TraceWrite> trace_write;  ///< Of a PTWRITE, until the units have it.
+    /// Of the instruction being executed, until the units have them. They need Effects::attention.
+    model::SystemEffects system_effects;
 };
+
+inline void require_ring_0(const Cpu& cpu)
+{
+    if (cpu.mmu.ring() != Ring::kernel) {
+        throw Fault{Vector::general_protection};
+    }
+}
 
 }  // namespace tracesim::x86

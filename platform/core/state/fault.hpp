@@ -11,6 +11,10 @@ enum class Vector : u8 {
     nmi = 2,
     breakpoint = 3,
     invalid_opcode = 6,
+    device_not_available = 7,
+    double_fault = 8,
+    invalid_tss = 10,
+    segment_not_present = 11,
     stack_fault = 12,
     general_protection = 13,
     page_fault = 14,
@@ -36,6 +40,7 @@ namespace page_fault {
 inline constexpr u32 present = 1U << 0;
 inline constexpr u32 write = 1U << 1;
 inline constexpr u32 user = 1U << 2;
+inline constexpr u32 reserved = 1U << 3;
 inline constexpr u32 fetch = 1U << 4;
 }  // namespace page_fault
 

@@ -18,7 +18,10 @@ inline constexpr u64 trap = 1U << 8;
 inline constexpr u64 interrupt = 1U << 9;
 inline constexpr u64 direction = 1U << 10;
 inline constexpr u64 overflow = 1U << 11;
+inline constexpr unsigned io_privilege_shift = 12;
+inline constexpr u64 io_privilege = 3U << io_privilege_shift;
 inline constexpr u64 nested_task = 1U << 14;
+inline constexpr u64 resume = 1U << 16;
 inline constexpr u64 alignment_check = 1U << 18;
 inline constexpr u64 id = 1U << 21;
 

@@ -77,6 +77,13 @@ struct X87State {
     /// Loads both words as the processor does: reserved bits are fixed, ES and B are derived.
     void load_words(u16 new_control, u16 new_status);
 
+    /// Without REX.W, selectors take the place of the upper halves of FIP and FDP in an image.
+    constexpr void cut_pointers()
+    {
+        instruction_pointer = static_cast<u32>(instruction_pointer);
+        data_pointer = static_cast<u32>(data_pointer);
+    }
+
     /// The full tag word, which classifies each register.
     u16 tag_word() const;
     void set_tag_word(u16 tags);

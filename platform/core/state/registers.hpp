@@ -53,11 +53,25 @@ struct Registers {
         control_flags = (value & ~rflags::status) | rflags::always_one;
     }
 
-    /// What POPF and IRET do in ring 3 with a value of this width.
-    template <class T>
-    constexpr void set_user_flags(T value)
+    constexpr void set_edx_and_eax(u64 value)
     {
-        const u64 changed = static_cast<T>(rflags::user_writable);
+        general[rax] = static_cast<u32>(value);
+        general[rdx] = value >> 32;
+    }
+
+    constexpr Ring io_privilege() const
+    {
+        return static_cast<Ring>((control_flags & rflags::io_privilege) >>
+                                 rflags::io_privilege_shift);
+    }
+
+    /// What POPF and IRET do in that ring with a value of this width. IRET has `also`.
+    template <class T>
+    constexpr void load_flags(T value, Ring ring, u64 also = 0)
+    {
+        const u64 changed = static_cast<T>(rflags::user_writable | also |
+                                           (ring <= io_privilege() ? rflags::interrupt : 0) |
+                                           (ring == Ring::kernel ? rflags::io_privilege : 0));
         set_rflags((rflags() & ~changed) | (value & changed));
     }
 };

@@ -2,7 +2,7 @@
 
 #include "model/profiles/profile.hpp"
 #include "platform/core/core.hpp"
-#include "testbenches/support/idle_units.hpp"
+#include "platform/ports/idle_units.hpp"
 
 #include <functional>
 #include <map>
@@ -12,7 +12,7 @@
 namespace tracesim::test {
 
 /// Units that set the horizons that a test wants, and write down what they are told.
-class NotingUnits final : public IdleUnits {
+class NotingUnits final : public platform::IdleUnits {
 public:
     static constexpr Cycles slow_load_latency{10};
 

@@ -1,7 +1,7 @@
 #include "model/profiles/profile.hpp"
 #include "platform/core/core.hpp"
+#include "platform/ports/idle_units.hpp"
 #include "testbenches/platform/instructions/machines.hpp"
-#include "testbenches/support/idle_units.hpp"
 
 #include <algorithm>
 #include <stdexcept>
@@ -64,7 +64,7 @@ void store(const x86::Registers& registers, State& state)
 
 struct SimulatedMachine::Parts {
     model::Profile profile = model::load_profile("skylake");
-    test::IdleUnits units;
+    platform::IdleUnits units;
     Pages pages;
     x86::Core core{profile, units};
     x86::Stop stop;

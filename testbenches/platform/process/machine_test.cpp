@@ -1,8 +1,8 @@
 #include "model/profiles/profile.hpp"
 #include "platform/core/core.hpp"
+#include "platform/ports/idle_units.hpp"
 #include "platform/process/machine.hpp"
 #include "testbenches/platform/process/guests.hpp"
-#include "testbenches/support/idle_units.hpp"
 
 #include <elf.h>
 #include <gmock/gmock.h>
@@ -88,7 +88,7 @@ protected:
     }
 
     model::Profile profile = model::load_profile("skylake");
-    IdleUnits units;
+    platform::IdleUnits units;
     x86::Core core{profile, units};
     CheckingListener listener;
     process::Settings settings;
@@ -403,7 +403,7 @@ TEST_F(BadProgram, HasNoInterpreter)
 TEST_F(BadProgram, WithRandomHeadersLoadsOrIsRefused)
 {
     const model::Profile profile = model::load_profile("skylake");
-    IdleUnits units;
+    platform::IdleUnits units;
     x86::Core core(profile, units);
     CheckingListener listener;
     std::mt19937_64 random(1);

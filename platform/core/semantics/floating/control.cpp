@@ -93,19 +93,13 @@ void store_mxcsr(Cpu& cpu, const Instruction& instruction)
     Memory<u32>::write(cpu, instruction, cpu.registers.floats.mxcsr);
 }
 
-/// Without REX.W, selectors take the place of the upper halves of FIP and FDP.
-template <class Pointer>
-void cut_pointers(X87State& x87)
-{
-    x87.instruction_pointer = static_cast<Pointer>(x87.instruction_pointer);
-    x87.data_pointer = static_cast<Pointer>(x87.data_pointer);
-}
-
-template <class Pointer>
+template <bool wide_pointers>
 void save_all(Cpu& cpu, const Instruction& instruction)
 {
     FloatState state = cpu.registers.floats;
-    cut_pointers<Pointer>(state.x87);
+    if (!wide_pointers) {
+        state.x87.cut_pointers();
+    }
     std::array<std::byte, fxsave_size> image;
     fxsave(state, image);
     std::array<std::byte, fxsave_used_size> used;
@@ -113,7 +107,7 @@ void save_all(Cpu& cpu, const Instruction& instruction)
     cpu.store(aligned_address(cpu, instruction), used);
 }
 
-template <class Pointer>
+template <bool wide_pointers>
 void restore_all(Cpu& cpu, const Instruction& instruction)
 {
     const auto image =
@@ -121,7 +115,9 @@ void restore_all(Cpu& cpu, const Instruction& instruction)
     if (!fxrstor(cpu.registers.floats, image)) {
         throw Fault{Vector::general_protection};
     }
-    cut_pointers<Pointer>(x87_of(cpu));
+    if (!wide_pointers) {
+        x87_of(cpu).cut_pointers();
+    }
 }
 
 }  // namespace
@@ -150,10 +146,10 @@ void add_float_control(InstructionSet& set)
     set.add(ZYDIS_MNEMONIC_FNSAVE, by_operand_size<save_x87<u16>, save_x87<u32>>);
     set.add(ZYDIS_MNEMONIC_LDMXCSR, always<load_mxcsr>);
     set.add(ZYDIS_MNEMONIC_STMXCSR, always<store_mxcsr>);
-    set.add(ZYDIS_MNEMONIC_FXSAVE, always<save_all<u32>>);
-    set.add(ZYDIS_MNEMONIC_FXSAVE64, always<save_all<u64>>);
-    set.add(ZYDIS_MNEMONIC_FXRSTOR, always<restore_all<u32>>);
-    set.add(ZYDIS_MNEMONIC_FXRSTOR64, always<restore_all<u64>>);
+    set.add(ZYDIS_MNEMONIC_FXSAVE, always<save_all<false>>);
+    set.add(ZYDIS_MNEMONIC_FXSAVE64, always<save_all<true>>);
+    set.add(ZYDIS_MNEMONIC_FXRSTOR, always<restore_all<false>>);
+    set.add(ZYDIS_MNEMONIC_FXRSTOR64, always<restore_all<true>>);
 }
 
 }  // namespace tracesim::x86

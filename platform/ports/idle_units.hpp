@@ -2,10 +2,10 @@
 
 #include "platform/ports/unit_ports.hpp"
 
-namespace tracesim::test {
+namespace tracesim::platform {
 
 /// Tracing units that are all off.
-class IdleUnits : public platform::UnitPorts {
+class IdleUnits : public UnitPorts {
 public:
     model::Horizon horizon() override { return {}; }
     void hand_over(const model::Tally& /*tally*/) override {}
@@ -21,4 +21,4 @@ public:
     void accept_interrupt() override {}
 };
 
-}  // namespace tracesim::test
+}  // namespace tracesim::platform

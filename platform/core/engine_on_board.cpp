@@ -1,0 +1,107 @@
+// The part of the engine that only a whole machine needs: interrupts, devices and breakpoints.
+
+#include "platform/core/engine.hpp"
+
+#include "model/msr.hpp"
+#include "platform/core/system/control_registers.hpp"
+
+namespace tracesim::x86 {
+
+void Engine::start_on(Board& board, const CoreState& state)
+{
+    board_ = &board;
+    cpu_.has_board = true;
+    cpu_.registers = state.registers;
+    cpu_.system = state.system;
+    cpu_.mmu.set_translator(page_walker_.emplace(cpu_, board));
+    cpu_.mmu.set_cr3(state.cr3);
+    cpu_.mmu.set_ring(state.ring);
+    update_mode(cpu_);
+    update_breakpoints(cpu_);
+    spend(state.now);
+
+    // The units learn where the core is as they always do, from a far transfer.
+    model::Retirement arrival = transfer(model::BranchKind::far, cpu_.registers.rip, 0);
+    arrival.system.cr3 = state.cr3;
+    deliver(arrival);
+}
+
+Board& Engine::board()
+{
+    catch_up(current_address_);
+    cpu_.effects.bits |= Effects::attention;
+    accessed_board_ = true;
+    if (board_ == nullptr) {
+        throw Fault{Vector::general_protection};
+    }
+    return *board_;
+}
+
+bool Engine::accepts_nmi() const
+{
+    return !cpu_.system.nmi_blocked && cpu_.system.shadow != Shadow::all;
+}
+
+bool Engine::accepts_interrupts() const
+{
+    return (cpu_.registers.control_flags & rflags::interrupt) != 0 &&
+           cpu_.system.shadow == Shadow::none;
+}
+
+bool Engine::take(const Interruption& event)
+{
+    if (std::exchange(cpu_.system.halted, false)) {
+        units_.set_halted(false);
+    }
+    const LinearAddress from = cpu_.registers.rip;
+    start_tally();  // The tables may lie on a device, whose access must find nothing to hand over.
+    const std::optional<Interruption> delivered = enter_handler(cpu_, event);
+    cpu_.effects.bits = 0;
+    if (delivered) {
+        report_interrupt(from, delivered->cause);
+    }
+    return delivered.has_value();
+}
+
+// LBR-12
+bool Engine::traps_on_branches_only()
+{
+    return board_ != nullptr && (units_.read_msr(model::msr::debugctl).value_or(0) &
+                                 model::debug_control::step_on_branches) != 0;
+}
+
+void Engine::set_breakpoints(std::set<LinearAddress> addresses)
+{
+    debugger_breakpoints_ = std::move(addresses);
+    breakpoints_changed();
+}
+
+void Engine::breakpoints_changed()
+{
+    std::set<LinearAddress> addresses = debugger_breakpoints_;
+    for (const LinearAddress address : instruction_breakpoints(cpu_.system)) {
+        addresses.insert(address);
+    }
+    blocks_.set_breakpoints(std::move(addresses));
+}
+
+/// `resumes` is RF. The later parts of a REP instruction pass too.
+std::optional<Stop> Engine::meet_breakpoint(bool resumes)
+{
+    const LinearAddress rip = cpu_.registers.rip;
+    const bool is_under_way = cpu_.effects.has(Effects::unfinished);
+    if (debugger_breakpoints_.contains(rip) && !is_under_way &&
+        std::exchange(stopped_at_breakpoint_, rip) != rip) {
+        return Stop{StopReason::breakpoint};
+    }
+    stopped_at_breakpoint_.reset();
+    const u64 hits = instruction_breakpoints_at(cpu_.system, rip);
+    if (hits != 0 && !resumes && !is_under_way) {
+        cpu_.system.dr6 = (cpu_.system.dr6 & ~dr6::breakpoints) | hits;
+        return Stop{StopReason::fault, Fault{Vector::debug}};
+    }
+    blocks_.pass_breakpoint();
+    return std::nullopt;
+}
+
+}  // namespace tracesim::x86

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "model/profiles/profile.hpp"
+#include "platform/core/system/board.hpp"
+#include "platform/pc/guest_memory.hpp"
+#include "platform/ports/memory.hpp"
+#include "platform/ports/unit_ports.hpp"
+
+#include <functional>
+#include <memory>
+
+namespace tracesim::sharing {
+class FileServer;
+}
+
+namespace tracesim::pc {
+
+/// What the machine's devices are plugged into on the host.
+struct Peripherals {
+    std::function<void(char)> console;     ///< Takes what COM1 sends. It must not throw.
+    sharing::FileServer* files = nullptr;  ///< Without one, 9P requests get no answer.
+};
+
+/// RAM and the devices on their buses, in a SystemC simulation of their own. As a Board it is the
+/// core's way to them, and to the units' MSRs.
+class Chipset final : public x86::Board, public platform::PhysicalMemory {
+public:
+    /// What it must know of the core.
+    struct CoreLink {
+        std::function<Cycles()> now;
+        /// Something other than the core has written to RAM, within one frame.
+        std::function<void(PhysicalAddress, u64)> frame_changed;
+    };
+
+    /// The memory and the units must outlive it. It uses the units only once the machine runs.
+    Chipset(const model::Profile& profile, GuestMemory& memory, platform::UnitPorts& units,
+            CoreLink core, Peripherals peripherals);
+    ~Chipset() override;
+
+    std::byte* host_frame(PhysicalAddress frame) override;
+    void read_device(PhysicalAddress address, std::span<std::byte> bytes) override;
+    void write_device(PhysicalAddress address, std::span<const std::byte> bytes) override;
+    u32 read_port(u16 port, unsigned size) override;
+    void write_port(u16 port, unsigned size, u32 value) override;
+    std::optional<u64> read_msr(u32 address) override;
+    bool write_msr(u32 address, u64 value) override;
+    std::optional<u64> read_pmc(u32 selector) override;
+    u8 task_priority_class() override;
+    void set_task_priority_class(u8 value) override;
+
+    /// As devices and the tracing units reach memory: RAM alone answers.
+    bool read(PhysicalAddress address, std::span<u8> bytes) override;
+    bool write(PhysicalAddress address, std::span<const u8> bytes) override;
+
+    /// What is waiting for the core, once all that is due has happened.
+    struct Requests {
+        bool nmi = false;
+        bool interrupt = false;
+        bool holds_pmi = false;  ///< One of them, or a vector below the priority, is a PMI.
+        Cycles next_deadline;
+    };
+
+    Requests requests();
+    void acknowledge_nmi();
+    u8 acknowledge_interrupt();
+    /// Whether a timer, or the host, can still bring a maskable interrupt about by itself.
+    bool timer_will_interrupt() const;
+    bool host_can_interrupt() const;
+
+    /// Passes on the replies that the file server has ready.
+    void poll_host();
+    /// How many port accesses were made since the last call.
+    u64 take_port_accesses();
+    std::optional<u32> exit_status() const;
+    /// Whether the guest has said so since the last call.
+    bool take_booted();
+
+    /// The devices' state, for a chipset of the same build.
+    std::string save();
+    void restore(std::string_view state);
+
+private:
+    class Simulation;
+
+    std::unique_ptr<Simulation> simulation_;
+    platform::UnitPorts& units_;
+    std::span<std::byte> ram_;
+    u64 port_accesses_ = 0;
+};
+
+}  // namespace tracesim::pc

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "platform/pc/devices/device.hpp"
+#include "platform/ports/unit_ports.hpp"
+
+#include <array>
+#include <optional>
+
+namespace tracesim::pc {
+
+/// The local APIC of the only processor, as an xAPIC behind its socket or an x2APIC behind MSRs. It
+/// starts as firmware leaves it: enabled, and passing on the PIC's interrupts.
+///
+/// Its performance-monitoring entry is the tracing units'. A PMI stays pending there until the core
+/// takes it.
+class LocalApic final : public Device {
+public:
+    static constexpr PhysicalAddress base{0xfee0'0000};
+
+    sc_core::sc_in<bool> lint0{"lint0"};
+
+    LocalApic(const sc_core::sc_module_name& name, const Clock& clock, u64 timer_hz,
+              platform::UnitPorts& units);
+
+    static bool owns_msr(u32 address);
+    /// Nothing, or false, stands for #GP.
+    std::optional<u64> read_msr(u32 address);
+    bool write_msr(u32 address, u64 value);
+
+    u8 task_priority() const { return state_.task_priority; }
+    void set_task_priority(u8 value) { state_.task_priority = value; }
+
+    /// Takes note of a PMI that the units have delivered. Returns whether one is pending there.
+    bool sense_pmi();
+    bool has_nmi() const { return state_.has_nmi; }
+    void acknowledge_nmi();
+    bool has_interrupt() const;
+    /// Returns the vector, or nothing if the PIC has it.
+    std::optional<u8> acknowledge();
+
+    bool passes_pic() const;
+    bool timer_will_interrupt() const;
+
+    std::span<std::byte> state() override { return bytes_of(state_); }
+    void update() override;
+    Cycles deadline() const override { return state_.timer_due; }
+
+private:
+    SC_HAS_PROCESS(LocalApic);
+
+    /// A bit for each vector.
+    struct Vectors {
+        std::array<u32, 8> words{};
+
+        void set(u8 vector, bool value);
+        /// Zero, which is no valid vector, if there is none.
+        u8 highest() const;
+    };
+
+    /// How the pending PMI waits.
+    enum class Pmi : u8 { none, as_nmi, as_vector };
+
+    struct State {
+        u64 mode = 0;  ///< The bits of IA32_APIC_BASE that can change.
+        u64 command = 0;
+        u32 logical_destination = 0;
+        u32 destination_format = ~u32{0};
+        u32 spurious = 0xff;
+        std::array<u32, 6> entries{};
+        Vectors requested;
+        Vectors in_service;
+        u32 divide = 0;
+        u32 initial_count = 0;
+        u64 tsc_deadline = 0;
+        Cycles timer_due = never;
+        u8 task_priority = 0;
+        u8 pmi_vector = 0;
+        Pmi pmi = Pmi::none;
+        bool has_nmi = false;
+    };
+
+    u64 read(u64 offset, unsigned size) override;
+    void write(u64 offset, unsigned size, u64 value) override;
+    std::optional<u64> read_register(u32 index);
+    bool write_register(u32 index, u64 value);
+    void write_entry(u32 index, u32 value);
+    bool set_mode(u64 value);
+    bool is_x2apic() const;
+    u8 processor_priority() const;
+    bool is_above_priority(u8 vector) const;
+    void send(u64 command);
+    void deliver(u64 entry);
+    void accept_pmi();
+    Cycles timer_period() const;
+    void expire();
+
+    const Clock& clock_;
+    u64 timer_hz_;
+    platform::UnitPorts& units_;
+    model::CycleTimer timer_;
+    State state_;
+};
+
+}  // namespace tracesim::pc

@@ -1,0 +1,21 @@
+#include "tools/commands/commands.hpp"
+#include "tools/pc/guest_command.hpp"
+#include "tools/run/program_run.hpp"
+
+namespace tracesim::tools {
+
+Command linux_command()
+{
+    return {.name = "linux",
+            .summary = "Boot Linux on the simulated PC, and run a command in it, or a shell",
+            .operands = "[[--] COMMAND [ARGUMENT]...]",
+            .example = "-- perf record -e cycles:pp ls",
+            .options =
+                with_run_options(with_console_options(with_machine_options(kernel_options()))),
+            .runs_a_guest = true,
+            .run = [](const Arguments& arguments) {
+                return run_guest(*linux_from(arguments), arguments);
+            }};
+}
+
+}  // namespace tracesim::tools

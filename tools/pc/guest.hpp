@@ -1,0 +1,32 @@
+#pragma once
+
+#include "platform/pc/machine.hpp"
+#include "platform/sharing/session.hpp"
+
+namespace tracesim::tools {
+
+/// What runs on the PC: a bare-metal image, or Linux with a command. It can be run again and again.
+/// Bad input throws InputError.
+class Guest {
+public:
+    virtual ~Guest() = default;
+
+    virtual std::vector<std::string> command() const = 0;
+    /// The host's files that it is made from.
+    virtual std::vector<std::string> files() const = 0;
+    virtual u64 memory_size() const = 0;
+    /// What the host shares with it. A guest that has none writes its output to the console.
+    virtual std::optional<sharing::Session> session() const = 0;
+
+    /// Fills the memory, which is all zero, and returns the state to start from.
+    virtual pc::MachineState load(const model::Profile& profile, pc::GuestMemory& memory) = 0;
+
+    /// What it wrote to the console before that state.
+    virtual std::string_view earlier_console() const { return {}; }
+
+    /// "start+0x10", or empty. The memory is that of the machine that it last loaded.
+    virtual std::string name_of(LinearAddress address, pc::Machine& machine,
+                                const pc::GuestMemory& memory) = 0;
+};
+
+}  // namespace tracesim::tools

@@ -1,0 +1,185 @@
+#include "tools/pc/guest_command.hpp"
+
+#include "analysis/pebs_statistics.hpp"
+#include "model/input_error.hpp"
+#include "tools/check/check_report.hpp"
+#include "tools/commands/commands.hpp"
+#include "tools/messages.hpp"
+#include "tools/numbers.hpp"
+#include "tools/pc/guest_run.hpp"
+#include "tools/pc/image.hpp"
+#include "tools/pc/linux_guest.hpp"
+#include "tools/run/summary.hpp"
+#include "tools/views/views.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+namespace tracesim::tools {
+
+namespace {
+
+constexpr u64 least_memory_mib = 2, image_memory_mib = 256, linux_memory_mib = 1024;
+
+volatile std::sig_atomic_t caught_signal = 0;
+
+/// From now on these only leave their number, so that the run can end in order.
+void catch_signals()
+{
+    struct sigaction action {};
+    action.sa_handler = [](int number) { caught_signal = number; };
+    action.sa_flags = SA_RESTART;
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+        struct sigaction earlier {};
+        if (::sigaction(number, nullptr, &earlier) == 0 && earlier.sa_handler != SIG_IGN) {
+            ::sigaction(number, &action, nullptr);
+        }
+    }
+    std::signal(SIGPIPE, SIG_IGN);
+}
+
+/// "512", "512M" or "2G".
+u64 memory_size(const Arguments& arguments, u64 usual_mib)
+{
+    std::string text = arguments.last("memory").value_or(std::to_string(usual_mib));
+    const u64 unit_mib = text.ends_with('G') ? 1024 : 1;
+    if (text.ends_with('G') || text.ends_with('M')) {
+        text.pop_back();
+    }
+    return parse_number(text, "--memory", (least_memory_mib + unit_mib - 1) / unit_mib,
+                        pc::most_memory / pc::mebibyte / unit_mib) *
+           unit_mib * pc::mebibyte;
+}
+
+std::string appended(const Arguments& arguments)
+{
+    return fmt::format("{}", fmt::join(arguments.all("append"), " "));
+}
+
+/// The first signal goes to the guest's command, if it has one, so that perf can finish its file.
+GuestRun::Ending run_to_end(GuestRun& run, const OutputSet& outputs, bool has_terminal)
+{
+    bool has_passed_one_on = has_terminal;  // There the guest gets Ctrl-C itself.
+    for (;;) {
+        if (std::optional<GuestRun::Ending> ending = run.advance()) {
+            return std::move(*ending);
+        }
+        outputs.check();
+        if (const int number = caught_signal; number != 0) {
+            caught_signal = 0;
+            if (run.files() == nullptr || !run.files()->has_started() ||
+                std::exchange(has_passed_one_on, true)) {
+                return {exit_status::first_signal + number,
+                        fmt::format("stopped by signal {} at {:#x}", number,
+                                    run.machine().core().registers().rip.value)};
+            }
+            run.files()->send_signal(number);
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<Option> kernel_options()
+{
+    return {{"kernel", 0, "FILE", "a bzImage or vmlinux; Debian's unless given"},
+            {"modules", 0, "FOLDER", "that kernel's modules, if they do not lie beside it"},
+            {"headers", 0, "", "also get the headers of Debian's kernel, for building modules"}};
+}
+
+std::vector<Option> with_machine_options(std::vector<Option> options)
+{
+    options.push_back({"memory", 0, "MIB", "the guest's RAM; 256 for an image and 1024 for Linux"});
+    options.push_back({"append", 0, "ARGS", "add to the command line of the kernel or the image"});
+    return options;
+}
+
+std::vector<Option> with_console_options(std::vector<Option> options)
+{
+    options.push_back({"console", 0, "FILE", "write what comes from COM1 there"});
+    options.push_back({"gdb", 0, "PORT", "wait for gdb on this loopback port; 0 picks one"});
+    return options;
+}
+
+std::unique_ptr<Guest> image_from(const Arguments& arguments)
+{
+    if (arguments.operands().size() != 1) {
+        throw model::InputError("an image runs alone; --append gives it arguments");
+    }
+    return std::make_unique<Image>(arguments.operands().front(),
+                                   memory_size(arguments, image_memory_mib), appended(arguments));
+}
+
+std::unique_ptr<Guest> linux_from(const Arguments& arguments)
+{
+    const u64 memory = memory_size(arguments, linux_memory_mib);
+    const std::optional<std::string> image = arguments.last("kernel");
+    if (image ? arguments.has("headers") : arguments.has("modules")) {
+        throw model::InputError("--modules goes with --kernel, and --headers with Debian's kernel");
+    }
+    return std::make_unique<LinuxGuest>(
+        image ? own_kernel(*image, arguments.last("modules").value_or(""))
+              : debian_kernel(arguments.has("headers")),
+        appended(arguments), memory, arguments.operands());
+}
+
+int run_guest(Guest& guest, const Arguments& arguments)
+{
+    const model::Profile profile = chosen_profile(arguments);
+    OutputSet outputs;
+    for (const std::string& file : guest.files()) {
+        outputs.protect(file, "the guest's " + file);
+    }
+    OutputFile* const json = outputs.add_for(arguments, "json");
+    OutputFile* const console = outputs.add_for(arguments, "console");
+    Views views(arguments, outputs);
+    CheckReport check(arguments, outputs);
+    GuestRun::Options options{check.findings(), arguments.number("max-instructions", 1)};
+    if (console != nullptr) {
+        options.console = [console](std::string_view text) { console->write(text); };
+    } else if (!guest.session()) {
+        options.console = print_output;
+    }
+
+    GuestRun run(guest, profile, options);
+    pc::Machine& machine = run.machine();
+    const analysis::PebsStatistics statistics(run.observers());
+    if (auto* const recorder = views.watch({"", profile, run.observers(), machine.units()})) {
+        recorder->name_code_by(std::bind_front(&GuestRun::name_of, &run));
+    }
+    views.begin();
+    if (console != nullptr) {
+        console->begin();
+    }
+    catch_signals();
+    const GuestRun::Ending ending = run_to_end(run, outputs, machine.idles_in_real_time);
+    if (!ending.message.empty()) {
+        say(ending.message);
+    }
+
+    run.conclude();
+    Summary summary{.command = guest.command(),
+                    .exit_status = check.finish(ending.status),
+                    .instructions = machine.core().instructions_retired(),
+                    .elapsed = run.elapsed(),
+                    .assist_cycles = statistics.assist_cycles(),
+                    .pebs_records = statistics.records(),
+                    .merged_records = statistics.merged_records(),
+                    .dropped_records = statistics.dropped_records()};
+    if (run.files() != nullptr) {
+        std::ranges::copy(run.files()->files_read(),
+                          std::inserter(summary.files_read, summary.files_read.end()));
+    }
+    for (const std::string& file : guest.files()) {
+        summary.files_read.insert(std::filesystem::absolute(file));
+    }
+    write_whole(json, to_json(summary, profile));
+    if (console != nullptr) {
+        console->finish();
+    }
+    views.finish({.title = fmt::format("{}", fmt::join(summary.command, " "))});
+    return summary.exit_status;
+}
+
+}  // namespace tracesim::tools

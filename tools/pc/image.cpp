@@ -1,0 +1,162 @@
+#include "tools/pc/image.hpp"
+
+#include "model/input_error.hpp"
+#include "platform/pc/entry_state.hpp"
+#include "tools/input_file.hpp"
+
+#include <fmt/format.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace tracesim::tools {
+
+namespace {
+
+constexpr u64 most_image_mib = 1024;
+
+namespace multiboot {
+constexpr u32 header_magic = 0x1bad'b002, loader_magic = 0x2bad'b002;
+constexpr std::size_t search_bytes = 8192;
+constexpr u32 has_memory_sizes = 1U << 0, has_command_line = 1U << 2;
+
+struct Information {
+    u32 flags = has_memory_sizes | has_command_line;
+    u32 low_kib = 640;
+    u32 high_kib = 0;
+    u32 boot_device = 0;
+    u32 command_line = 0;
+};
+
+bool has_header(std::string_view file)
+{
+    std::array<u32, 3> words{};  // The magic number, flags and a checksum.
+    for (std::size_t at = 0; at + sizeof words <= std::min(file.size(), search_bytes); at += 4) {
+        std::memcpy(words.data(), &file[at], sizeof words);
+        if (words[0] == header_magic && words[0] + words[1] + words[2] == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+}  // namespace multiboot
+
+}  // namespace
+
+Image::Image(std::string path, u64 memory_size, std::string command_line)
+    : path_(std::move(path)), memory_size_(memory_size), command_line_(std::move(command_line)),
+      bytes_(read_file(path_, most_image_mib)), is_multiboot_(multiboot::has_header(bytes_))
+{
+    read_segments();
+    symbols_ = read_code_symbols(path_);
+    command_line_ = command_line_.empty() ? path_ : path_ + ' ' + command_line_;
+    if (command_line_.size() >= page_size) {
+        refuse(fmt::format("cannot be given a command line of more than {} bytes", page_size - 1));
+    }
+}
+
+void Image::refuse(std::string_view why) const
+{
+    throw model::InputError(fmt::format("{} {}", path_, why));
+}
+
+void Image::read_segments()
+{
+    ::elf_version(EV_CURRENT);
+    const std::unique_ptr<Elf, int (*)(Elf*)> elf(::elf_memory(bytes_.data(), bytes_.size()),
+                                                  ::elf_end);
+    GElf_Ehdr header{};
+    if (::gelf_getehdr(elf.get(), &header) == nullptr) {
+        refuse("is no bare-metal image: its ELF header is cut short or damaged");
+    }
+    if (header.e_machine != EM_X86_64 && header.e_machine != EM_386) {
+        refuse("is not for x86");
+    }
+    if (header.e_machine == EM_386 && !is_multiboot_) {
+        refuse("has 32-bit code, but no Multiboot header in its first 8 KiB");
+    }
+    std::optional<LinearAddress> entry;
+    for (int index = 0; index < header.e_phnum; ++index) {
+        GElf_Phdr segment{};
+        if (::gelf_getphdr(elf.get(), index, &segment) == nullptr ||
+            segment.p_offset > bytes_.size() ||
+            segment.p_filesz > bytes_.size() - segment.p_offset) {
+            refuse("is cut short");
+        }
+        if (segment.p_type == PT_INTERP || segment.p_type == PT_TLS) {
+            refuse("is a Linux program and no bare-metal image; `tracesim record` runs those");
+        }
+        if (segment.p_type != PT_LOAD || segment.p_memsz == 0) {
+            continue;
+        }
+        if (segment.p_paddr < pc::end_of_loader_data.value) {
+            refuse(fmt::format("has a segment at {:#x}, but memory below {:#x} is the loader's",
+                               segment.p_paddr, pc::end_of_loader_data.value));
+        }
+        const u64 size = std::max(segment.p_memsz, segment.p_filesz);
+        if (segment.p_paddr > memory_size_ || size > memory_size_ - segment.p_paddr) {
+            refuse(fmt::format("has a segment of {} bytes at {:#x}, beyond the {} MiB of --memory",
+                               size, segment.p_paddr, memory_size_ / pc::mebibyte));
+        }
+        segments_.push_back(
+            {{segment.p_paddr}, {segment.p_vaddr}, segment.p_offset, segment.p_filesz});
+        for (const u64 start : {segment.p_paddr, segment.p_vaddr}) {
+            if (header.e_entry - start < segment.p_filesz) {
+                entry = {segment.p_paddr + (header.e_entry - start)};
+            }
+        }
+    }
+    if (!entry) {
+        refuse("is no bare-metal image: none of its segments holds an entry point");
+    }
+    entry_ = *entry;
+}
+
+x86::CoreState Image::enter_by_multiboot(pc::GuestMemory& memory) const
+{
+    memory.put(
+        pc::boot_information,
+        multiboot::Information{.high_kib = static_cast<u32>((memory_size_ - pc::mebibyte) / 1024),
+                               .command_line = pc::boot_command_line.value});
+    x86::CoreState state = pc::protected_mode_entry(memory, entry_);
+    state.registers[x86::rax] = multiboot::loader_magic;
+    state.registers[x86::rbx] = pc::boot_information.value;
+    return state;
+}
+
+pc::MachineState Image::load(const model::Profile& /*profile*/, pc::GuestMemory& memory)
+{
+    for (const Segment& segment : segments_) {
+        memory.write(segment.place,
+                     std::as_bytes(std::span(bytes_).subspan(segment.offset, segment.file_size)));
+    }
+    memory.write(pc::boot_command_line, std::as_bytes(std::span(command_line_)));
+    if (is_multiboot_) {
+        return {enter_by_multiboot(memory)};
+    }
+    x86::CoreState state = pc::long_mode_entry(memory, entry_);
+    state.registers[x86::rsp] = state.registers[x86::rdi] = memory_size_;
+    state.registers[x86::rsi] = pc::boot_command_line.value;
+    return {state};
+}
+
+std::string Image::name_of(LinearAddress address, pc::Machine& /*machine*/,
+                           const pc::GuestMemory& /*memory*/)
+{
+    for (const Segment& segment : segments_) {
+        if (address - segment.linked_at >= segment.file_size) {
+            continue;
+        }
+        const u64 offset = segment.offset + (address - segment.linked_at);
+        const auto next = std::ranges::upper_bound(symbols_, offset, {}, &CodeSymbol::offset);
+        // Labels of assembly code have no size.
+        if (next != symbols_.begin() &&
+            (next[-1].size == 0 || offset - next[-1].offset < next[-1].size)) {
+            return fmt::format("{}+{:#x}", next[-1].name, offset - next[-1].offset);
+        }
+    }
+    return {};
+}
+
+}  // namespace tracesim::tools

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "tools/events/elf_symbols.hpp"
+#include "tools/pc/guest.hpp"
+
+namespace tracesim::tools {
+
+/// A bare-metal image: a Multiboot ELF, or an ELF64 that is entered in long mode (docs/images.md).
+class Image final : public Guest {
+public:
+    Image(std::string path, u64 memory_size, std::string command_line);
+
+    std::vector<std::string> command() const override { return {path_}; }
+    std::vector<std::string> files() const override { return {path_}; }
+    u64 memory_size() const override { return memory_size_; }
+    std::optional<sharing::Session> session() const override { return std::nullopt; }
+    pc::MachineState load(const model::Profile& profile, pc::GuestMemory& memory) override;
+    std::string name_of(LinearAddress address, pc::Machine& machine,
+                        const pc::GuestMemory& memory) override;
+
+private:
+    struct Segment {
+        PhysicalAddress place;
+        LinearAddress linked_at;
+        u64 offset = 0;
+        u64 file_size = 0;
+    };
+
+    void read_segments();
+    x86::CoreState enter_by_multiboot(pc::GuestMemory& memory) const;
+    [[noreturn]] void refuse(std::string_view why) const;
+
+    std::string path_;
+    u64 memory_size_;
+    std::string command_line_;
+    std::string bytes_;
+    bool is_multiboot_ = false;
+    LinearAddress entry_;
+    std::vector<Segment> segments_;
+    std::vector<CodeSymbol> symbols_;
+};
+
+}  // namespace tracesim::tools

@@ -1,0 +1,90 @@
+#include "tools/pc/linux_guest.hpp"
+
+#include "library/race/axes.hpp"
+#include "tools/digest.hpp"
+#include "tools/linux/host_session.hpp"
+#include "tools/pc/kernel_symbols.hpp"
+#include "tools/pc/linux_boot.hpp"
+
+#include <fmt/format.h>
+
+namespace tracesim::tools {
+
+namespace {
+
+/// The boot has flat timing, since caches are not saved. It also has the usual values of what
+/// `race` varies, which acts only on units that are at work, so that a race needs but one boot.
+model::Profile profile_for_boot(model::Profile profile)
+{
+    profile.set("sim.timing", "flat");
+    profile.set("sim.step", "false");
+    const library::race::Usage everything{
+        true, true, true, true, true, true, profile.general_counters() | profile.fixed_counters()};
+    for (const library::race::Axis& axis : library::race::usual_axes(everything)) {
+        profile.set(axis.parameter->name, axis.parameter->default_value);
+    }
+    return profile;
+}
+
+/// All of a profile but its events, which nothing counts during the boot.
+std::string key_of(const model::Profile& profile)
+{
+    std::string key = fmt::format(
+        "seed {}\n{} {:x} {:x} {:x} {} {:x} {:x} {:x}\n", profile.seed(), profile.identity.brand,
+        profile.perf_capabilities, profile.features, profile.pebs_counters.bits(),
+        profile.lbr.depth, profile.lbr.first_from, profile.lbr.first_to, profile.lbr.select_bits);
+    for (u32 leaf = 0; leaf <= profile.cpuid(0).eax; ++leaf) {
+        for (const u32 subleaf : {0, 1}) {
+            const auto [eax, ebx, ecx, edx] = profile.cpuid(leaf, subleaf);
+            key += fmt::format("{:x} {:x} {:x} {:x}\n", eax, ebx, ecx, edx);
+        }
+    }
+    for (const auto& [address, writable] : profile.plain_registers) {
+        key += fmt::format("{:x} {:x}\n", address, writable);
+    }
+    for (const model::Parameter& parameter : model::all_parameters()) {
+        key += fmt::format("{}={}\n", parameter.name, profile.text(parameter.name));
+    }
+    return key;
+}
+
+}  // namespace
+
+LinuxGuest::LinuxGuest(KernelFiles kernel, std::string appended, u64 memory_size,
+                       std::vector<std::string> command)
+    : kernel_(std::move(kernel)), appended_(std::move(appended)), memory_size_(memory_size),
+      command_(std::move(command))
+{
+}
+
+std::optional<sharing::Session> LinuxGuest::session() const
+{
+    return host_session(command_, kernel_);
+}
+
+pc::MachineState LinuxGuest::load(const model::Profile& profile, pc::GuestMemory& memory)
+{
+    boot_profile_ = profile_for_boot(profile);
+    const std::string command_line = kernel_command_line(boot_profile_, appended_);
+    const std::string key =
+        fmt::format("{}\n{}\n{}\n{}\n{}", simulator_build(), kernel_key(kernel_), command_line,
+                    memory_size_, key_of(boot_profile_));
+    booted_ = MachineStore(cache_folder() / "machines").get(key, memory, [&] {
+        return boot_linux(kernel_, command_line, boot_profile_, memory);
+    });
+    return booted_.state;
+}
+
+std::string LinuxGuest::name_of(LinearAddress address, pc::Machine& machine,
+                                const pc::GuestMemory& memory)
+{
+    Code code{};
+    machine.linear_memory().read(address, code);
+    const auto [entry, is_new] = names_.try_emplace({address, code});
+    if (is_new) {
+        entry->second = ask_kernel_for_name(address, booted_, boot_profile_, memory);
+    }
+    return entry->second;
+}
+
+}  // namespace tracesim::tools

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tools/linux/kernel_files.hpp"
+#include "tools/pc/guest.hpp"
+#include "tools/pc/saved_machine.hpp"
+
+namespace tracesim::tools {
+
+/// Linux and a command to run in it. Every run starts from the saved machine, the first one too, so
+/// that they all go alike.
+class LinuxGuest final : public Guest {
+public:
+    /// Without a command it runs a shell.
+    LinuxGuest(KernelFiles kernel, std::string appended, u64 memory_size,
+               std::vector<std::string> command);
+
+    std::vector<std::string> command() const override { return command_; }
+    std::vector<std::string> files() const override { return {kernel_.image.string()}; }
+    u64 memory_size() const override { return memory_size_; }
+    std::optional<sharing::Session> session() const override;
+    std::string_view earlier_console() const override { return booted_.console; }
+    pc::MachineState load(const model::Profile& profile, pc::GuestMemory& memory) override;
+    std::string name_of(LinearAddress address, pc::Machine& machine,
+                        const pc::GuestMemory& memory) override;
+
+private:
+    /// Bytes from an address on. They tell one module's code from that of the next in its place.
+    using Code = std::array<u8, 32>;
+
+    KernelFiles kernel_;
+    std::string appended_;
+    u64 memory_size_;
+    std::vector<std::string> command_;
+    model::Profile boot_profile_;
+    SavedMachine booted_;
+    std::map<std::pair<LinearAddress, Code>, std::string> names_;
+};
+
+}  // namespace tracesim::tools

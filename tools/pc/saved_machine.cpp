@@ -1,0 +1,187 @@
+#include "tools/pc/saved_machine.hpp"
+
+#include "platform/process/files/host_descriptor.hpp"
+#include "tools/digest.hpp"
+#include "tools/messages.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+namespace tracesim::tools {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::string_view extension = ".machine";
+constexpr u64 longest_part = 16 * pc::mebibyte;
+
+template <class T>
+std::string_view bytes_of(std::span<T> values)
+{
+    static_assert(std::is_trivially_copyable_v<T>);
+    return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+/// Both directions go through the same list of parts, and digest all that they move.
+template <class File>
+void transfer(File& file, std::string& key, SavedMachine& machine, std::vector<u32>& pages,
+              pc::GuestMemory& memory)
+{
+    file.sequence(key);
+    file.fixed(std::span(&machine.state.core, 1));
+    file.sequence(machine.state.devices);
+    file.sequence(machine.state.unit_writes);
+    file.fixed(std::span(&machine.symbol_printer, 1));
+    file.sequence(machine.console);
+    file.sequence(pages);
+    for (const u64 page : pages) {
+        if (memory.holds({page * page_size}, page_size)) {
+            file.fixed(memory.bytes().subspan(page * page_size, page_size));
+        }
+    }
+}
+
+struct Writer {
+    std::ofstream stream;
+    Digest digest;
+
+    template <class T>
+    void fixed(std::span<T> values)
+    {
+        digest.add(bytes_of(values));
+        stream << bytes_of(values);
+    }
+
+    void sequence(auto& values)
+    {
+        const u64 size = values.size();
+        fixed(std::span(&size, 1));
+        fixed(std::span(values));
+    }
+};
+
+struct Reader {
+    std::ifstream stream;
+    Digest digest;
+
+    template <class T>
+    void fixed(std::span<T> values)
+    {
+        stream.read(reinterpret_cast<char*>(values.data()),
+                    static_cast<std::streamsize>(values.size_bytes()));
+        digest.add(bytes_of(values));
+    }
+
+    void sequence(auto& values)
+    {
+        u64 size = 0;
+        fixed(std::span(&size, 1));
+        values.resize(stream && size <= longest_part / sizeof values[0] ? size : 0);
+        fixed(std::span(values));
+    }
+};
+
+std::vector<u32> used_pages(const pc::GuestMemory& memory)
+{
+    static constexpr std::array<std::byte, page_size> empty{};
+    std::vector<u32> pages;
+    for (u32 page = 0; page < memory.size() / page_size; ++page) {
+        if (std::memcmp(&memory.bytes()[page * page_size], empty.data(), page_size) != 0) {
+            pages.push_back(page);
+        }
+    }
+    return pages;
+}
+
+std::optional<SavedMachine> read(const fs::path& path, const std::string& key,
+                                 pc::GuestMemory& memory)
+{
+    Reader file{std::ifstream(path)};
+    if (!file.stream) {
+        return std::nullopt;
+    }
+    std::string its_key;
+    SavedMachine machine;
+    std::vector<u32> pages;
+    transfer(file, its_key, machine, pages, memory);
+    std::string seal(file.digest.text().size(), '\0');
+    file.stream.read(seal.data(), static_cast<std::streamsize>(seal.size()));
+    if (seal != file.digest.text() || its_key != key) {
+        say(fmt::format("the saved machine {} is damaged, so Linux boots again", path.string()));
+        memory.clear();
+        return std::nullopt;
+    }
+    std::error_code ignored;
+    fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
+    return machine;
+}
+
+void write(const fs::path& path, std::string key, SavedMachine& machine, pc::GuestMemory& memory)
+{
+    const fs::path draft = fs::path(path).replace_extension(".draft");
+    Writer file{std::ofstream(draft)};
+    std::vector<u32> pages = used_pages(memory);
+    transfer(file, key, machine, pages, memory);
+    file.stream << file.digest.text();
+    file.stream.close();
+    std::error_code error(file.stream ? 0 : errno, std::generic_category());
+    if (file.stream) {
+        fs::rename(draft, path, error);
+    }
+    if (error) {
+        say(fmt::format("cannot save the booted machine as {}: {}", path.string(),
+                        error.message()));
+        fs::remove(draft, error);
+    }
+}
+
+}  // namespace
+
+SavedMachine MachineStore::get(const std::string& key, pc::GuestMemory& memory,
+                               const std::function<SavedMachine()>& boot)
+{
+    std::error_code ignored;
+    fs::create_directories(folder_, ignored);
+    Digest name;
+    name.add(key);
+    const fs::path path = folder_ / (name.text() + std::string(extension));
+    const process::HostDescriptor lock(::open(fs::path(path).replace_extension(".lock").c_str(),
+                                              O_RDONLY | O_CREAT | O_CLOEXEC, 0666));
+    ::flock(lock.number(), LOCK_EX);
+    if (std::optional<SavedMachine> machine = read(path, key, memory)) {
+        return std::move(*machine);
+    }
+    try {
+        SavedMachine machine = boot();
+        make_room();
+        write(path, key, machine, memory);
+        return machine;
+    } catch (...) {
+        fs::remove(fs::path(path).replace_extension(".lock"), ignored);
+        throw;
+    }
+}
+
+void MachineStore::make_room() const
+{
+    std::error_code ignored;
+    std::vector<std::pair<fs::file_time_type, fs::path>> machines;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
+        if (entry.path().extension() == extension || entry.path().extension() == ".draft") {
+            machines.emplace_back(entry.last_write_time(ignored), entry.path());
+        }
+    }
+    std::ranges::sort(machines, std::greater{});
+    for (std::size_t n = most_machines - 1; n < machines.size(); ++n) {
+        fs::remove(machines[n].second, ignored);
+        fs::remove(machines[n].second.replace_extension(".lock"), ignored);
+    }
+}
+
+}  // namespace tracesim::tools
