@@ -1,6 +1,7 @@
 #include "model/input_error.hpp"
 #include "tools/check/check_report.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/commands/file_kinds.hpp"
 #include "tools/commands/scenario_options.hpp"
 #include "tools/messages.hpp"
 #include "tools/scenario/reports.hpp"
@@ -10,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 
 namespace tracesim::tools {
 
@@ -68,6 +70,11 @@ void show(const scenario::Outcome& outcome, bool quiet)
 int run(const Arguments& arguments)
 {
     const std::vector<std::string> files = files_of(arguments);
+    if (std::string start(4, '\0'); fs::is_regular_file(files.front()) &&
+                                    std::ifstream(files.front()).read(start.data(), 4) &&
+                                    image_files().recognises(files.front(), start)) {
+        return image_files().run(arguments);
+    }
     scenario::RunOptions options = scenario_options_of(arguments);
     OutputSet outputs;
     for (const std::string& file : files) {
@@ -116,6 +123,7 @@ Command run_command()
             .options = with_scenario_options({
                 {"quiet", 'q', "", "leave out the cases that pass"},
                 {"junit", 0, "FILE", "write the outcomes as JUnit XML"},
+                {"max-instructions", 0, "N", "stop an image there"},
             }),
             .run = run};
 }

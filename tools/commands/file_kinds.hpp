@@ -1,0 +1,23 @@
+#pragma once
+
+#include "tools/commands/options.hpp"
+
+namespace tracesim::tools {
+
+/// A kind of file that `run` takes.
+struct FileKind {
+    std::string_view name;  ///< As in "a trace".
+    /// `start` is the first bytes of a regular file, and empty for anything else.
+    bool (*recognises)(std::string_view file, std::string_view start) = nullptr;
+    bool takes_several = false;
+    std::vector<Option> options;
+    /// As in Command.
+    int (*run)(const Arguments& arguments) = nullptr;
+    void (*check)(const Arguments& arguments) = nullptr;
+};
+
+FileKind image_files();
+FileKind trace_files();
+FileKind scenario_files();
+
+}  // namespace tracesim::tools
