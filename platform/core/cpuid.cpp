@@ -18,9 +18,10 @@ namespace leaf_1_edx {
 constexpr u32 fpu = bit(0), tsc = bit(4), msr = bit(5), cx8 = bit(8), cmov = bit(15),
               clflush = bit(19);
 constexpr u32 mmx = bit(23), fxsr = bit(24), sse = bit(25), sse2 = bit(26);
+constexpr u32 mce = bit(7), mca = bit(14);
 constexpr u32 de = bit(2), pse = bit(3), pae = bit(6), apic = bit(9), pge = bit(13), pat = bit(16);
 constexpr u32 all = fpu | tsc | msr | cx8 | cmov | clflush | mmx | fxsr | sse | sse2 | de | pse |
-                    pae | apic | pge | pat;
+                    pae | apic | pge | pat | mce | mca;
 }  // namespace leaf_1_edx
 
 namespace leaf_1_ecx {

@@ -46,6 +46,7 @@ struct RandomSeed {
     std::array<u64, 4> seed{};
 };
 
+constexpr u64 fast_strings = 1;  ///< Of IA32_MISC_ENABLE, which firmware sets.
 constexpr u64 end_of_low_memory = 0x9'fc00;
 /// What the kernel needs besides itself before it has a console on which to complain.
 constexpr u64 least_spare_memory = 8 * pc::mebibyte;
@@ -108,7 +109,8 @@ SavedMachine load(const KernelFiles& kernel, const std::string& command_line,
 
     x86::CoreState core = pc::long_mode_entry(memory, {image.entry.value});
     core.registers[x86::rsi] = pc::boot_information.value;
-    return {.state = {core}, .symbol_printer = find_symbol_printer(image)};
+    return {.state = {.core = core, .unit_writes = {{model::msr::misc_enable, fast_strings}}},
+            .symbol_printer = find_symbol_printer(image)};
 }
 
 /// Collects the writes that the units accept.
@@ -164,7 +166,7 @@ std::string kernel_command_line(const model::Profile& profile, const std::string
     // given, and self-tests and defences against wrong paths, which the core has not, are left out.
     const std::string line = fmt::format(
         "console=ttyS0 earlyprintk=ttyS0 quiet panic=-1 reboot=t nowatchdog tsc=reliable "
-        "tsc_early_khz={} no_timer_check cryptomgr.notests mitigations=off rodata=off {}",
+        "tsc_early_khz={} no_timer_check cryptomgr.notests mitigations=off rodata=off acpi=off {}",
         profile.integer("clock.core_mhz") * 1000, appended);
     if (line.size() > boot::longest_command_line) {
         throw model::InputError(

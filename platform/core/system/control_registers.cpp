@@ -14,10 +14,11 @@ constexpr u64 cr0_writable = cr0::protection | cr0::monitor_coprocessor | cr0::e
                              cr0::alignment_mask | cr0::not_write_through | cr0::cache_disable |
                              cr0::paging;
 
-constexpr u64 cr4_writable = cr4::time_stamp_disable | cr4::debugging_extensions |
-                             cr4::page_size_extensions | cr4::physical_address_extension |
-                             cr4::global_pages | cr4::performance_counters | cr4::os_fxsr |
-                             cr4::os_simd_exceptions;
+constexpr u64 cr4_machine_checks = model::bit(6);  ///< None ever comes.
+constexpr u64 cr4_writable = cr4_machine_checks | cr4::time_stamp_disable |
+                             cr4::debugging_extensions | cr4::page_size_extensions |
+                             cr4::physical_address_extension | cr4::global_pages |
+                             cr4::performance_counters | cr4::os_fxsr | cr4::os_simd_exceptions;
 
 constexpr u64 highest_priority_class = 15;
 

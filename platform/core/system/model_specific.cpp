@@ -23,6 +23,8 @@ constexpr u32 misc_features = 0x140;
 constexpr u32 sysenter_cs = 0x174;
 constexpr u32 sysenter_esp = 0x175;
 constexpr u32 sysenter_eip = 0x176;
+constexpr u32 machine_check_capabilities = 0x179;
+constexpr u32 machine_check_status = 0x17a;
 constexpr u32 pat = 0x277;
 constexpr u32 xss = 0xda0;
 constexpr u32 efer = 0xc000'0080;
@@ -98,6 +100,8 @@ std::optional<u64> read_computed(Cpu& cpu, u32 address)
     case msr::time_stamp_counter:
         return cpu.environment.time_stamp();
     case msr::platform_id:
+    case msr::machine_check_capabilities:  // There are no banks, since nothing ever fails.
+    case msr::machine_check_status:
         return 0;
     case msr::feature_control:
         return feature_control_locked;
@@ -131,6 +135,8 @@ bool write(Cpu& cpu, u32 address, u64 value)
         return value <= indirect_branch_barrier;
     case msr::microcode_revision:
         return true;
+    case msr::machine_check_status:
+        return value == 0;
     default:
         return !read_computed(cpu, address) && cpu.environment.board().write_msr(address, value);
     }
