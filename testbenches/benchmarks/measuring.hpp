@@ -74,6 +74,9 @@ bool measure_stub(const Scratch& scratch);
 bool measure_lessons(const Scratch& scratch);
 bool measure_page(const Scratch& scratch);
 
+// workers.cpp
+bool measure_workers(const Scratch& scratch);
+
 // library.cpp
 bool measure_library(const Scratch& scratch);
 

@@ -65,6 +65,7 @@ std::span<const Command> all_commands()
         linux_command(),
         explain_command(),
         race_command(),
+        sweep_command(),
         dump_command(),
         list_command(),
     });

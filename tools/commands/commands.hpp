@@ -26,6 +26,7 @@ Command run_command();
 Command linux_command();
 Command explain_command();
 Command race_command();
+Command sweep_command();
 Command dump_command();
 Command list_command();
 

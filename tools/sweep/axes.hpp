@@ -1,0 +1,22 @@
+#pragma once
+
+// Reads a study's [fixed] and [vary]. Faults throw InputError, with the line.
+
+#include "model/profiles/toml_values.hpp"
+#include "tools/sweep/study.hpp"
+
+namespace tracesim::tools::sweep {
+
+/// A table's values in the order in which they were written, with nested keys joined by dots.
+std::vector<std::pair<std::string, const toml::node*>> entries_of(const toml::node& table);
+
+/// One string, number or truth value, as a command line would have it.
+std::string text_of(const toml::node& node);
+/// The same for each in a list, or for a single one.
+Words texts_of(const toml::node& node);
+
+std::vector<Setting> read_settings(const toml::node& table);
+/// From [vary] and `seeds`, of which either may be null.
+std::vector<Axis> read_axes(const toml::node* vary, const toml::node* seeds);
+
+}  // namespace tracesim::tools::sweep

@@ -1,0 +1,118 @@
+#include "tools/sweep/grid.hpp"
+
+#include "model/input_error.hpp"
+#include "tools/sweep/point_settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tracesim::tools::sweep {
+
+namespace {
+
+bool is_skipped(const Study& study, const std::vector<std::size_t>& levels)
+{
+    return std::ranges::any_of(study.skipped, [&](const Selection& selection) {
+        return std::ranges::all_of(
+            selection, [&](const auto& choice) { return levels[choice.first] == choice.second; });
+    });
+}
+
+/// False after the last.
+bool advance(const Study& study, std::vector<std::size_t>& levels)
+{
+    for (std::size_t axis = levels.size(); axis-- > 0;) {
+        if (++levels[axis] < study.axes[axis].levels.size()) {
+            return true;
+        }
+        levels[axis] = 0;
+    }
+    return false;
+}
+
+PointSettings settings_at(const Study& study, const std::vector<std::size_t>& levels)
+{
+    PointSettings settings;
+    settings.add(study.fixed);
+    for (std::size_t axis = 0; axis < levels.size(); ++axis) {
+        settings.add(study.axes[axis].levels[levels[axis]].settings);
+    }
+    if (settings.find(workload_slot) == nullptr) {
+        throw model::InputError(fmt::format(
+            "{}:1:1: there is nothing to run; add `program = \"...\"` or `file = \"...\"` to "
+            "[fixed], or a list of them to [vary]",
+            study.name));
+    }
+    return settings;
+}
+
+/// A command's message names no line. The setting to blame is one without which the message would
+/// be another, and at best one whose value the message has.
+const Setting& culprit_of(const std::string& fault, const PointSettings& settings)
+{
+    const Setting* culprit = settings.find(workload_slot);
+    for (const Setting* const suspect : settings.all()) {
+        if (slot_of(suspect->key) != workload_slot && suspect->key != "command" &&
+            settings.without(suspect->key).fault() != fault) {
+            culprit = suspect;
+            if (fault.find('\'' + suspect->values.front() + '\'') != std::string::npos) {
+                break;
+            }
+        }
+    }
+    return *culprit;
+}
+
+}  // namespace
+
+std::vector<Point> points_of(const Study& study)
+{
+    std::vector<Point> points;
+    std::set<Words> checked;
+    KnownInputs inputs;
+    std::vector<std::size_t> levels(study.axes.size());
+    do {
+        if (is_skipped(study, levels)) {
+            continue;
+        }
+        const PointSettings settings = settings_at(study, levels);
+        // A check sets up a machine, so points that differ only in a counted seed share one.
+        const Setting* const seed = settings.find(seed_axis);
+        const bool is_plain =
+            seed != nullptr && seed->values.front().size() < 10 &&
+            seed->values.front().find_first_not_of("0123456789") == std::string::npos;
+        if (checked.insert((is_plain ? settings.without(seed_axis) : settings).arguments())
+                .second) {
+            if (const std::string fault = settings.fault(); !fault.empty()) {
+                culprit_of(fault, settings)
+                    .reject(levels.empty()
+                                ? fault
+                                : fmt::format("{} (at {})", fault, describe(study, levels)));
+            }
+        }
+        points.push_back({levels,
+                          {.folder = study.folder,
+                           .environment = settings.environment(),
+                           .arguments = settings.arguments(),
+                           .standard_input = settings.standard_input(),
+                           .inputs = settings.inputs(inputs),
+                           .timeout_seconds = study.timeout_seconds}});
+    } while (advance(study, levels));
+    if (points.empty()) {
+        throw model::InputError(fmt::format("{}: [[skip]] leaves no point", study.name));
+    }
+    return points;
+}
+
+std::string describe(const Study& study, const std::vector<std::size_t>& levels)
+{
+    Words words;
+    for (std::size_t axis = 0; axis < levels.size(); ++axis) {
+        words.push_back(study.axes[axis].name + '=' + study.axes[axis].levels[levels[axis]].label);
+    }
+    return fmt::format("{}", fmt::join(words, ", "));
+}
+
+}  // namespace tracesim::tools::sweep

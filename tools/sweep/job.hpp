@@ -1,0 +1,28 @@
+#pragma once
+
+#include "tools/sweep/study.hpp"
+
+namespace tracesim::tools::sweep {
+
+/// All that it takes to run one point, on this machine or another.
+struct Job {
+    std::string folder;
+    Words environment;
+    Words arguments;  ///< Of tracesim, from the command's name on.
+    std::string standard_input;
+    Words inputs;  ///< The files that are known beforehand to matter.
+    double timeout_seconds = 0;
+
+    /// For a shell. What runs differs only in that it has --json too.
+    std::string command_line() const;
+    /// It differs for two jobs that could give different results from the same files.
+    std::string key() const;
+};
+
+/// The path of the running tracesim.
+const std::string& own_program();
+
+/// With blanks between them, and quotes where a shell needs those.
+std::string for_shell(Words words);
+
+}  // namespace tracesim::tools::sweep

@@ -1,0 +1,228 @@
+#include "tools/sweep/point_settings.hpp"
+
+#include "model/input_error.hpp"
+#include "tools/commands/commands.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tracesim::tools::sweep {
+
+namespace {
+
+constexpr std::string_view path_variable = "PATH=";
+constexpr std::string_view usual_path = "/usr/local/bin:/usr/bin:/bin";
+
+/// Those that become no option.
+constexpr auto own_keys =
+    std::to_array<std::string_view>({"command", "stdin", "inputs", "environment"});
+
+/// All points would write the same file, or a study says it in another way.
+constexpr auto withheld_options =
+    std::to_array<std::string_view>({"output", "json", "junit", "log", "vcd", "html", "check-json",
+                                     "test-vector", "export-trace", "set", "help"});
+
+/// A study has plainer words for two options.
+std::string_view key_of(const Option& option)
+{
+    return option.name == "event" ? "events" : option.name == "count" ? "period" : option.name;
+}
+
+const Option& option_for(const Setting& setting, const Command& command)
+{
+    if (std::ranges::count(withheld_options, setting.key) != 0) {
+        setting.reject(setting.key == "set"
+                           ? "write a parameter as a key of its own, as in `pmi.skid = 20`"
+                           : fmt::format("a study takes no '{}'; add it to the command of one "
+                                         "point, which the results have",
+                                         setting.key));
+    }
+    Words keys(own_keys.begin(), own_keys.end());
+    for (const Option& option : command.options) {
+        if (key_of(option) == setting.key) {
+            return option;
+        }
+        if (option.name == setting.key) {
+            setting.reject(fmt::format("a study calls this '{}'", key_of(option)));
+        }
+        if (std::ranges::count(withheld_options, option.name) == 0) {
+            keys.emplace_back(key_of(option));
+        }
+    }
+    std::ranges::transform(model::all_parameters(), std::back_inserter(keys),
+                           [](const model::Parameter& each) { return std::string(each.name); });
+    setting.reject(fmt::format("for `tracesim {}`: {}", command.name,
+                               model::unknown_name("key", setting.key, keys)));
+}
+
+void add_option(const Setting& setting, const Option& option, Words& words)
+{
+    const std::string flag = fmt::format("--{}", option.name);
+    if (setting.values.size() > 1 && option.name != "event" && option.name != "filter") {
+        setting.reject(fmt::format("'{}' takes one value; a list belongs in [vary]", setting.key));
+    }
+    for (const std::string& value : setting.values) {
+        if (value == "false") {
+            continue;
+        }
+        if (value == "true" && (option.value.empty() || option.value.starts_with('['))) {
+            words.push_back(flag);
+        } else if (option.value.empty()) {
+            setting.reject(fmt::format("'{}' takes true or false", setting.key));
+        } else {
+            words.push_back(fmt::format("{}={}", flag, value));
+        }
+    }
+}
+
+Words inputs_of(const Setting& setting, const std::string& search_path)
+{
+    if (const WorkloadKind* const kind = find_workload_kind(setting.key)) {
+        return kind->inputs(setting.values, search_path);
+    }
+    if (setting.key == "cpu") {
+        return files_of_profile(setting.values.front());
+    }
+    Words files;
+    if (setting.key == "inputs" || setting.key == "stdin" || setting.key == "kernel") {
+        for (const std::string& path : setting.values) {
+            std::ranges::move(files_at(path), std::back_inserter(files));
+        }
+    }
+    return files;
+}
+
+}  // namespace
+
+void PointSettings::add(const std::vector<Setting>& settings)
+{
+    for (const Setting& setting : settings) {
+        std::erase(settings_, find(slot_of(setting.key)));
+        settings_.push_back(&setting);
+    }
+}
+
+PointSettings PointSettings::without(std::string_view slot) const
+{
+    PointSettings fewer = *this;
+    std::erase(fewer.settings_, find(slot));
+    return fewer;
+}
+
+const Setting* PointSettings::find(std::string_view slot) const
+{
+    const auto found = std::ranges::find_if(
+        settings_, [&](const Setting* setting) { return slot_of(setting->key) == slot; });
+    return found == settings_.end() ? nullptr : *found;
+}
+
+const Command& PointSettings::command() const
+{
+    const Setting& workload = *find(workload_slot);
+    const Words& names = find_workload_kind(workload.key)->commands;
+    const Setting* const chosen = find("command");
+    const std::string& name = (chosen != nullptr ? chosen->values : names).front();
+    if (chosen != nullptr && std::ranges::count(names, name) == 0) {
+        chosen->reject(
+            fmt::format("for a {}: {}", workload.key, model::unknown_name("command", name, names)));
+    }
+    const auto found = std::ranges::find(all_commands(), name, &Command::name);
+    if (found == all_commands().end()) {
+        workload.reject(fmt::format("this tracesim has no command '{}'", name));
+    }
+    return *found;
+}
+
+// The options are sorted, so that moving a line of the study loses no finished point.
+Words PointSettings::arguments() const
+{
+    const Command& runner = command();
+    std::vector<const Setting*> sorted = without(workload_slot).settings_;
+    std::ranges::sort(sorted, {}, [](const Setting* setting) {
+        return std::pair<bool, std::string_view>(setting->is_parameter(), setting->key);
+    });
+    Words words{std::string(runner.name)};
+    for (const Setting* const setting : sorted) {
+        if (setting->is_parameter()) {
+            words.insert(words.end(), {"--set", setting->key + '=' + setting->values.front()});
+        } else if (std::ranges::count(own_keys, setting->key) == 0) {
+            add_option(*setting, option_for(*setting, runner), words);
+        }
+    }
+    // Only the summary is wanted, and closing lines would hide why a program failed.
+    for (const Option& option : runner.options) {
+        if (option.name == "output" || option.name == "quiet") {
+            words.emplace_back(option.name == "quiet" ? "--quiet" : "--output=/dev/null");
+        }
+    }
+    words.emplace_back("--");
+    std::ranges::copy(find(workload_slot)->values, std::back_inserter(words));
+    return words;
+}
+
+// The caller's own would make a result depend on the shell, or on the node of a cluster.
+Words PointSettings::environment() const
+{
+    Words variables{fmt::format("{}{}", path_variable, usual_path)};
+    if (const Setting* const setting = find("environment")) {
+        for (const std::string& variable : setting->values) {
+            const std::size_t equals = variable.find('=');
+            if (equals == std::string::npos || equals == 0 || variable.starts_with('-')) {
+                setting->reject(fmt::format("expected NAME=VALUE, not '{}'", variable));
+            }
+            const auto earlier = std::ranges::find_if(variables, [&](const std::string& each) {
+                return each.starts_with(variable.substr(0, equals + 1));
+            });
+            (earlier != variables.end() ? *earlier : variables.emplace_back()) = variable;
+        }
+    }
+    return variables;
+}
+
+std::string PointSettings::standard_input() const
+{
+    const Setting* const setting = find("stdin");
+    if (setting != nullptr && setting->values.size() > 1) {
+        setting->reject("'stdin' takes one file; a list belongs in [vary]");
+    }
+    return setting != nullptr ? setting->values.front() : "/dev/null";
+}
+
+Words PointSettings::inputs(KnownInputs& known) const
+{
+    const std::string search_path = environment().front().substr(path_variable.size());
+    Words files;
+    for (const Setting* const setting : settings_) {
+        const auto [entry, is_new] = known.try_emplace({setting, search_path});
+        try {
+            if (is_new) {
+                entry->second = inputs_of(*setting, search_path);
+            }
+        } catch (const model::InputError& error) {
+            setting->reject(error.what());
+        }
+        std::ranges::copy(entry->second, std::back_inserter(files));
+    }
+    std::ranges::sort(files);
+    return files;
+}
+
+std::string PointSettings::fault() const
+{
+    const Command& runner = command();
+    const Words words = arguments();
+    try {
+        const Arguments parsed({words.begin() + 1, words.end()}, runner.options,
+                               !runner.runs_a_guest);
+        chosen_profile(parsed);
+        if (runner.check != nullptr) {
+            runner.check(parsed);
+        }
+    } catch (const model::InputError& error) {
+        return error.what();
+    }
+    return "";
+}
+
+}  // namespace tracesim::tools::sweep

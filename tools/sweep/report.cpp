@@ -1,0 +1,94 @@
+#include "tools/sweep/report.hpp"
+
+#include "tools/embedded_files.hpp"
+#include "tools/page/assembly.hpp"
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value_from.hpp>
+
+namespace tracesim::tools::sweep {
+
+namespace json = boost::json;
+
+namespace {
+
+json::value json_of(const Axis& axis)
+{
+    json::array labels;
+    for (const Level& level : axis.levels) {
+        labels.emplace_back(level.label);
+    }
+    return {{"name", axis.name},
+            {"labels", labels},
+            {"numeric", std::ranges::all_of(axis.levels, &Level::is_number)}};
+}
+
+json::value json_of(const Column& column)
+{
+    return {{"name", column.name}, {"label", column.label}, {"share", column.is_share}};
+}
+
+json::value json_of(const Plot& plot, const Study& study)
+{
+    json::object where;
+    for (const auto& [axis, level] : plot.where) {
+        where[study.axes[axis].name] = level;
+    }
+    return {{"title", plot.title},   {"x", plot.x},           {"y", json::value_from(plot.y)},
+            {"series", plot.series}, {"panels", plot.panels}, {"log", json::value_from(plot.log)},
+            {"where", where}};
+}
+
+json::value json_of(const Row& row, const Table& table)
+{
+    json::array values;
+    for (const Column& column : table.measures) {
+        const auto value = row.values.find(column.name);
+        values.push_back(value == row.values.end() ? json::value() : json::value(value->second));
+    }
+    return {{"levels", json::value_from(row.point->levels)},
+            {"part", row.part},
+            {"alone", row.is_only_part},
+            {"status", row.status},
+            {"message", row.message},
+            {"values", values},
+            {"command", valid_utf8(row.point->job.command_line())}};
+}
+
+json::value json_of(const std::pair<const std::string_view, Guesses::Use>& entry)
+{
+    const auto& [name, use] = entry;
+    return {{"name", name},
+            {"values", json::value_from(use.values)},
+            {"set", use.is_set},
+            {"meaning", use.parameter->meaning},
+            {"source", use.parameter->source}};
+}
+
+json::array list_of(const auto& items, const auto&... context)
+{
+    json::array list;
+    for (const auto& item : items) {
+        list.push_back(json_of(item, context...));
+    }
+    return list;
+}
+
+}  // namespace
+
+std::string to_report(const Study& study, const Table& table)
+{
+    const json::object data{
+        {"tracesim", TRACESIM_VERSION},           {"about", study.about},
+        {"source", valid_utf8(study.text)},       {"axes", list_of(study.axes)},
+        {"measures", list_of(table.measures)},    {"plots", list_of(study.plots, study)},
+        {"rows", list_of(table.rows, table)},     {"guessed", table.guesses.in_short()},
+        {"guesses", list_of(table.guesses.all())}};
+    return filled_in(embedded_file("report/report.html"),
+                     {{"title", escaped(valid_utf8(study.title))},
+                      {"style", style_element("report/report.css")},
+                      {"data", data_element(json::serialize(data))},
+                      {"scripts", script_elements("report")}});
+}
+
+}  // namespace tracesim::tools::sweep

@@ -1,0 +1,167 @@
+#include "tools/sweep/store.hpp"
+
+#include "model/input_error.hpp"
+#include "tools/digest.hpp"
+#include "tools/output_file.hpp"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <fmt/core.h>
+
+#include <fstream>
+#include <random>
+
+namespace tracesim::tools::sweep {
+
+namespace fs = std::filesystem;
+namespace json = boost::json;
+
+namespace {
+
+constexpr int result_version = 1;
+
+/// What is there changes by itself, or is decided by the simulation.
+bool is_host_state(std::string_view path)
+{
+    return path.starts_with("/proc/") || path.starts_with("/sys/");
+}
+
+/// The rows of the exact profiles are most of a summary, and no measure needs them.
+void drop_rows(json::value& value)
+{
+    if (json::object* const object = value.if_object()) {
+        object->erase("rows");
+        for (auto& member : *object) {
+            drop_rows(member.value());
+        }
+    } else if (json::array* const array = value.if_array()) {
+        std::ranges::for_each(*array, drop_rows);
+    }
+}
+
+bool holds(const json::object& object, std::string_view key, json::kind kind)
+{
+    return object.contains(key) && object.at(key).kind() == kind;
+}
+
+}  // namespace
+
+Store::Store(const fs::path& folder)
+    : folder_(folder / "points"), simulator_(simulator_build())
+{
+}
+
+fs::path Store::file_of(const Job& job) const
+{
+    return folder_ / (job.key() + ".json");
+}
+
+// A file that a crash of the machine has spoilt is as good as none.
+std::optional<json::object> Store::read(const Job& job) const
+{
+    std::ifstream stream(file_of(job));
+    json::error_code error;
+    const json::value value = json::parse(stream, error);
+    const json::object* const kept = value.if_object();
+    using enum json::kind;
+    if (kept == nullptr || !holds(*kept, "status", string) || !holds(*kept, "message", string) ||
+        !holds(*kept, "simulator", string) || !holds(*kept, "inputs", object) ||
+        !holds(*kept, "summary", object)) {
+        return std::nullopt;
+    }
+    return *kept;
+}
+
+bool Store::is_current(const Job& job)
+{
+    const std::optional<json::object> kept = read(job);
+    return kept && kept->at("status").as_string() == Result::ok &&
+           kept->at("simulator").as_string() == simulator_ &&
+           std::ranges::all_of(kept->at("inputs").as_object(), [&](const auto& input) {
+               return input.value() == json::string(digests_.of(input.key()));
+           });
+}
+
+void Store::forget(const Job& job) const
+{
+    std::error_code error;
+    if (fs::remove(file_of(job), error); error) {
+        throw model::InputError(
+            fmt::format("cannot remove {}: {}", file_of(job).string(), error.message()));
+    }
+}
+
+bool Store::has(const Job& job) const
+{
+    std::error_code ignored;
+    return fs::exists(file_of(job), ignored);
+}
+
+void Store::keep(const Job& job, Result result, std::int64_t start)
+{
+    json::object inputs;
+    const auto depend_on = [&](const std::string& name) {
+        const std::string path = fs::path(job.folder) / name;
+        if (!is_host_state(path)) {
+            inputs[path] = digests_.as_of(path, start);
+        }
+    };
+    std::ranges::for_each(libraries_, depend_on);
+    std::ranges::for_each(job.inputs, depend_on);
+    if (holds(result.summary, "files_read", json::kind::array)) {
+        for (const json::value& name : result.summary.at("files_read").as_array()) {
+            depend_on(name.as_string().c_str());
+        }
+        result.summary.erase("files_read");
+    }
+    json::value summary = std::move(result.summary);
+    drop_rows(summary);
+    write_atomically(file_of(job),
+                     json::serialize(json::object{{"version", result_version},
+                                                  {"command", valid_utf8(job.command_line())},
+                                                  {"simulator", simulator_},
+                                                  {"inputs", inputs},
+                                                  {"status", result.status},
+                                                  {"message", valid_utf8(result.message)},
+                                                  {"summary", summary}}) +
+                         '\n');
+}
+
+Result Store::result_of(const Job& job) const
+{
+    const std::optional<json::object> kept = read(job);
+    if (!kept) {
+        return {std::string(Result::failed), "its job ended without a result"};
+    }
+    if (kept->at("simulator").as_string() != simulator_) {
+        return {std::string(Result::failed), "another build of tracesim ran it"};
+    }
+    return {kept->at("status").as_string().c_str(), kept->at("message").as_string().c_str(),
+            kept->at("summary").as_object()};
+}
+
+void write_atomically(const fs::path& file, std::string_view content)
+{
+    // Process ids are not unique across the nodes of a cluster.
+    const std::string draft = fmt::format("{}.{:08x}", file.string(), std::random_device()());
+    try {
+        fs::create_directories(file.parent_path());
+        OutputFile output(draft, OutputFile::Kind::text);
+        output.begin();
+        output.write(content);
+        output.finish();
+        fs::rename(draft, file);
+    } catch (const fs::filesystem_error& error) {
+        std::remove(draft.c_str());
+        throw model::InputError(
+            fmt::format("cannot write {}: {}", file.string(), error.code().message()));
+    }
+}
+
+std::string valid_utf8(const std::string& bytes)
+{
+    return boost::locale::conv::utf_to_utf<char>(bytes);
+}
+
+}  // namespace tracesim::tools::sweep

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "tools/sweep/digests.hpp"
+#include "tools/sweep/job.hpp"
+
+#include <boost/json/object.hpp>
+
+#include <optional>
+
+namespace tracesim::tools::sweep {
+
+struct Result {
+    static constexpr std::string_view ok = "ok";
+    static constexpr std::string_view failed = "failed";
+    static constexpr std::string_view timed_out = "timeout";
+
+    std::string status;
+    std::string message;
+    boost::json::object summary;  ///< What --json wrote, if anything.
+};
+
+/// The finished points, each in a file of its own, so that any number of processes can add to them
+/// and any can be killed. Failures to write throw InputError.
+class Store {
+public:
+    /// The study's results are in `folder`, which is absolute.
+    explicit Store(const std::filesystem::path& folder);
+
+    /// Whether the job has succeeded with this simulator, and with its files as they are now.
+    bool is_current(const Job& job);
+    void forget(const Job& job) const;
+    bool has(const Job& job) const;
+    /// The job began at `start`, a time from FileDigests.
+    void keep(const Job& job, Result result, std::int64_t start);
+    /// A failure if there is none from this simulator.
+    Result result_of(const Job& job) const;
+
+private:
+    std::filesystem::path file_of(const Job& job) const;
+    std::optional<boost::json::object> read(const Job& job) const;
+
+    std::filesystem::path folder_;
+    FileDigests digests_;
+    std::string simulator_;
+    Words libraries_ = own_libraries();
+};
+
+/// No reader ever sees a part of it. Makes its folder. Throws InputError.
+void write_atomically(const std::filesystem::path& file, std::string_view content);
+
+/// JSON is UTF-8, and a file's name or a program's message need not be.
+std::string valid_utf8(const std::string& bytes);
+
+}  // namespace tracesim::tools::sweep

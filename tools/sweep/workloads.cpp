@@ -1,0 +1,168 @@
+#include "tools/sweep/workloads.hpp"
+
+#include "model/input_error.hpp"
+#include "tools/scenario/runner.hpp"
+
+#include <boost/algorithm/string/split.hpp>
+#include <fmt/core.h>
+#include <toml++/toml.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace tracesim::tools::sweep {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+bool is_file(const fs::path& path)
+{
+    std::error_code ignored;
+    return fs::is_regular_file(path, ignored);
+}
+
+// The run itself reports what the program reads.
+Words inputs_of_program(const Words& command, const std::string& search_path)
+{
+    const std::string& name = command.front();
+    const bool is_searched = name.find('/') == std::string::npos;
+    Words folders{""};
+    if (is_searched) {
+        boost::split(folders, search_path, [](char letter) { return letter == ':'; });
+    }
+    for (const std::string& folder : folders) {
+        const fs::path file = fs::path(folder) / name;
+        if (is_file(file) && access(file.c_str(), X_OK) == 0) {
+            return {file};
+        }
+    }
+    throw model::InputError(
+        is_searched
+            ? fmt::format("there is no program '{}' in {}; give its path from the study's folder, "
+                          "as in ./{}",
+                          name, search_path, name)
+            : fmt::format("'{}' is no executable file; paths start at the study's folder", name));
+}
+
+Words inputs_of_file(const Words& value, const std::string& /*search_path*/)
+{
+    const fs::path file = value.front();
+    if (value.size() != 1 || !is_file(file)) {
+        throw model::InputError(
+            fmt::format("'{}' is not one file; paths start at the study's folder", file.string()));
+    }
+    Words inputs{file};
+    if (scenario::lower_case(file.extension().string()) == ".scenario") {
+        const scenario::Source source = scenario::read_source(file);
+        scenario::Scenario read = source.quoting_errors([&] { return read_scenario(source); });
+        read.cases.push_back(read.opening);
+        for (const scenario::Part& part : read.cases) {
+            for (const scenario::Word& cpu : part.cpus) {
+                std::ranges::move(files_of_profile(file.parent_path() / cpu.text),
+                                  std::back_inserter(inputs));
+            }
+        }
+    }
+    return inputs;
+}
+
+// The guest's shell finds the program, so only the words that name files are known.
+Words inputs_of_linux(const Words& command, const std::string& /*search_path*/)
+{
+    Words inputs;
+    std::ranges::copy_if(command, std::back_inserter(inputs), is_file);
+    return inputs;
+}
+
+}  // namespace
+
+std::span<const WorkloadKind> workload_kinds()
+{
+    static const std::vector<WorkloadKind> kinds{
+        {"program", {"record", "stat"}, true, inputs_of_program},
+        {"file", {"run"}, false, inputs_of_file},
+        {"linux", {"linux"}, true, inputs_of_linux},
+    };
+    return kinds;
+}
+
+const WorkloadKind* find_workload_kind(std::string_view key)
+{
+    const std::span kinds = workload_kinds();
+    const auto found = std::ranges::find(kinds, key, &WorkloadKind::key);
+    return found == kinds.end() ? nullptr : &*found;
+}
+
+std::string_view slot_of(std::string_view key)
+{
+    return find_workload_kind(key) != nullptr ? workload_slot : key;
+}
+
+Words split_command(const Setting& setting)
+{
+    Words words;
+    char quote = 0;
+    bool is_in_word = false;
+    for (const char letter : setting.values.front()) {
+        if (quote == 0 && std::isspace(static_cast<unsigned char>(letter)) != 0) {
+            is_in_word = false;
+            continue;
+        }
+        if (!std::exchange(is_in_word, true)) {
+            words.emplace_back();
+        }
+        if (quote == 0 && (letter == '\'' || letter == '"')) {
+            quote = letter;
+        } else if (letter == quote) {
+            quote = 0;
+        } else if (quote == 0 && std::string_view("|&;<>$`*\\").find(letter) != std::string::npos) {
+            setting.reject(fmt::format("no shell reads this, so {} means nothing; put it in "
+                                       "quotes, use `stdin`, or write sh -c '...'",
+                                       letter));
+        } else {
+            words.back() += letter;
+        }
+    }
+    if (quote != 0) {
+        setting.reject(fmt::format("a {} is not closed", quote));
+    }
+    return words;
+}
+
+// What is wrong with a profile is for its loader to say.
+Words files_of_profile(const fs::path& profile)
+{
+    Words files;
+    for (fs::path file = profile; is_file(file);) {
+        if (std::ranges::count(files, fs::canonical(file).string()) != 0) {
+            break;
+        }
+        files.push_back(fs::canonical(file));
+        try {
+            file = file.parent_path() / toml::parse_file(file.string())["base"].value_or("");
+        } catch (const toml::parse_error&) {
+            break;
+        }
+    }
+    return files;
+}
+
+Words files_at(const std::string& path)
+{
+    Words files{path};
+    try {
+        if (fs::is_directory(fs::canonical(path))) {
+            for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
+                files.push_back(entry.path());
+            }
+        }
+    } catch (const fs::filesystem_error& error) {
+        throw model::InputError(fmt::format("cannot read {}: {}; paths start at the study's folder",
+                                            path, error.code().message()));
+    }
+    std::ranges::sort(files);
+    return files;
+}
+
+}  // namespace tracesim::tools::sweep
