@@ -1,4 +1,4 @@
-add_executable(benchmark benchmark.cpp library.cpp programs.cpp scenarios.cpp)
+add_executable(benchmark benchmark.cpp library.cpp programs.cpp scenarios.cpp workers.cpp)
 target_link_libraries(benchmark PRIVATE
     tracesim_test_support tracesim_test_browser tracesim::tracesim fmt::fmt)
 target_compile_definitions(benchmark PRIVATE

@@ -47,10 +47,7 @@ bool holds(const json::object& object, std::string_view key, json::kind kind)
 
 }  // namespace
 
-Store::Store(const fs::path& folder)
-    : folder_(folder / "points"), simulator_(simulator_build())
-{
-}
+Store::Store(const fs::path& folder) : folder_(folder / "points"), simulator_(simulator_build()) {}
 
 fs::path Store::file_of(const Job& job) const
 {
