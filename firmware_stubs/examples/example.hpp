@@ -6,9 +6,10 @@
 #include "firmware_stubs/startup/image.hpp"
 
 // From count_down.S. A turn is two instructions, and its branch is taken in all but the last.
+// The other two are labels in it.
 extern "C" void count_down(std::uint64_t turns);
-extern "C" const char count_down_branch[];
-extern "C" const char count_down_return[];
+extern "C" void count_down_branch();
+extern "C" void count_down_return();
 
 namespace tracesim::firmware {
 

@@ -1,4 +1,4 @@
-// Reads the last branches of a loop from the LBR, and then filters them by kind.
+// Reads the last branches of a loop from the LBR, with and without a filter by kind.
 
 #include "firmware_stubs/examples/example.hpp"
 
@@ -35,14 +35,15 @@ int image_main()
 {
     LbrDriver lbr(hardware());
 
+    const BranchStack conditional = record(lbr, branch_kind::conditional);
+    expect("entries of the loop's branch, with only conditional ones kept",
+           loop_branches(conditional), lbr.depth());
+
     // The way back from ring 3 ends in ring 0, and so is filtered out (LBR-06).
     const BranchStack all = record(lbr, branch_kind::any);
-    expect("entries", all.size, lbr.depth());
+    expect("entries, with all kinds kept", all.size, lbr.depth());
     expect("the newest is the return", is_loop_return(all.slots[0].from) ? 1 : 0, 1);
     expect("entries of the loop's branch", loop_branches(all), lbr.depth() - 1);
-
-    const BranchStack conditional = record(lbr, branch_kind::conditional);
-    expect("the same, with only conditional branches", loop_branches(conditional), lbr.depth());
     return 0;
 }
 

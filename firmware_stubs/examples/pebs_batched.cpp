@@ -47,7 +47,7 @@ int image_main()
 
     const std::array<Event, 2> events = {{
         {"samples of instructions", instructions_retired, 2003, instructions_per_turn},
-        {"samples of branches", precise_branches(cpu), 1511, 1},
+        {"samples of branches", precise_branches(cpu), 1637, 1},
     }};
     must(pmu.use_buffer({.size = 16 << 10}, BufferMode::interrupting));
     for (Counter counter = 0; counter < events.size(); ++counter) {

@@ -9,6 +9,7 @@ namespace {
 
 constexpr u64 turns = 100'000;
 constexpr u64 period = 1999;
+constexpr unsigned sapphire_rapids = 0x8f;
 
 /// A record holds the registers, and RDI tells in which turn it was made.
 class Gaps final : public SampleSink {
@@ -52,8 +53,10 @@ int image_main()
     pmu.pause();
 
     // The counter is reloaded at the record, which comes at least one event after the overflow
-    // (PEBS-07), and later by as many as pass during the arming (PEBS-03).
-    constexpr u64 least_gap = period + 1;
+    // (PEBS-07), and later by as many as pass during the arming (PEBS-03). With PDist it
+    // comes at the overflow itself (PEBS-15), and RDI measures that only to a whole turn.
+    const bool has_pdist = pmu.capabilities().model == sapphire_rapids;
+    const u64 least_gap = has_pdist ? period - period % instructions_per_turn : period + 1;
     constexpr u64 most_gap = period + period / 4;
     constexpr u64 instructions = turns * instructions_per_turn;
     expect_between("records", gaps.records, instructions / most_gap, instructions / least_gap);

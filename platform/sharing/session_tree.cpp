@@ -89,6 +89,7 @@ public:
     std::vector<Entry> list() override
     {
         std::vector<Entry> entries;
+        entries.reserve(file_names.size());
         for (const std::string_view name : file_names) {
             entries.push_back({std::string(name), walk(std::string(name))->attributes()});
         }
