@@ -11,8 +11,8 @@ NOPS = 32
 # The CPU, the event, and where all samples landed on silicon.
 SKID = [("haswell", "branches", "NOP 9"), ("haswell", "branches:pp", "JNZ"),
         ("sandybridge", "branches:p", "NOP 1")]
-# A turn takes 8.25 cycles, so each period keeps to one of four phases.
-SKID_PERIODS = range(10000, 10004)
+# A turn takes 8.25 cycles, so the place of a plain sample depends on the period.
+SKID_PERIODS = range(10001, 10005)
 
 # The overhead with a PMI for each record, and with a large threshold, by period.
 BATCHING = {10003: (15, 5), 20003: (15.7, 4), 40003: (8.7, 2.5), 80003: (4.1, 1.4), 100003: (3.6, 1.2)}

@@ -113,6 +113,13 @@ std::optional<u64> Arguments::number(const std::string& option, u64 minimum, u64
                 : std::nullopt;
 }
 
+Arguments Arguments::with(const std::string& option) const
+{
+    Arguments more = *this;
+    more.values_[option];
+    return more;
+}
+
 std::span<const Option> profile_options()
 {
     static constexpr auto options = std::to_array<Option>({

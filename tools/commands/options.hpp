@@ -32,6 +32,9 @@ public:
     std::optional<u64> number(const std::string& option, u64 minimum, u64 maximum = ~u64{0}) const;
     const std::vector<std::string>& operands() const { return operands_; }
 
+    /// The same, and a switch besides.
+    Arguments with(const std::string& option) const;
+
 private:
     std::map<std::string, std::vector<std::string>> values_;
     std::vector<std::string> operands_;

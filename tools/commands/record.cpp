@@ -215,6 +215,7 @@ Command record_command()
                 {"mmap-pages", 'm', ",SIZE", "the trace buffer, in pages or with K or M"},
                 {"test-vector", 0, "FOLDER",
                  "also write the raw trace, the code and the instructions that ran"},
+                export_trace_option,
                 {"truth", 0, "", "also count exactly, and print how wrong the profile is"},
                 {"output", 'o', "FILE", "perf.data unless given; an earlier one becomes FILE.old"},
                 {"quiet", 'q', "", "leave out the closing lines"},

@@ -1,115 +1,97 @@
 #include "model/input_error.hpp"
-#include "tools/check/check_report.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/file_kinds.hpp"
-#include "tools/commands/scenario_options.hpp"
-#include "tools/messages.hpp"
-#include "tools/scenario/reports.hpp"
-#include "tools/scenario/source.hpp"
-#include "tools/views/views.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 
 namespace tracesim::tools {
 
-namespace fs = std::filesystem;
-
 namespace {
 
-std::vector<std::string> scenarios_below(const std::string& folder)
+/// A file is of the first kind that recognises it, and the last recognises any.
+std::span<const FileKind> file_kinds()
 {
-    std::vector<std::string> files;
-    try {
-        for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-            if (scenario::lower_case(entry.path().extension().string()) == ".scenario" &&
-                !entry.path().filename().string().starts_with('.') && !entry.is_directory() &&
-                !entry.is_other()) {
-                files.push_back(entry.path().string());
-            }
-        }
-    } catch (const fs::filesystem_error& error) {
-        throw model::InputError(fmt::format("cannot read {}: {}", folder, error.code().message()));
+    static const std::array kinds{
+        image_files(),
+        trace_files(),
+        scenario_files(),
+    };
+    return kinds;
+}
+
+/// What a pipe has given cannot be read again, so only its name tells.
+std::string start_of(const std::string& file)
+{
+    constexpr std::streamsize enough = 64;
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(file, ignored)) {
+        return {};
     }
+    std::string start(enough, '\0');
+    start.resize(std::ifstream(file, std::ios::binary).read(start.data(), enough).gcount());
+    return start;
+}
+
+const FileKind& kind_of(const std::string& file)
+{
+    const std::string start = file.ends_with(".scenario") ? "" : start_of(file);
+    return *std::ranges::find_if(
+        file_kinds(), [&](const FileKind& kind) { return kind.recognises(file, start); });
+}
+
+bool lists(std::span<const Option> options, std::string_view name)
+{
+    return std::ranges::count(options, name, &Option::name) != 0;
+}
+
+std::vector<Option> options_of_all_kinds()
+{
+    std::vector<Option> options{{"quiet", 'q', "", "leave out passing cases, or the closing lines"},
+                                {"json", 0, "FILE", "write the outcomes, or the run's summary"}};
+    for (const FileKind& kind : file_kinds()) {
+        std::ranges::copy_if(kind.options, std::back_inserter(options),
+                             [&](const Option& option) { return !lists(options, option.name); });
+    }
+    return options;
+}
+
+const FileKind& chosen_kind(const Arguments& arguments)
+{
+    const std::vector<std::string>& files = arguments.operands();
     if (files.empty()) {
-        throw model::InputError(fmt::format("{} holds no file named *.scenario", folder));
+        throw model::InputError(
+            "nothing to run; name a scenario file, a folder of them, an image or a trace");
     }
-    std::ranges::sort(files);
-    return files;
-}
-
-std::vector<std::string> files_of(const Arguments& arguments)
-{
-    if (arguments.operands().empty()) {
-        throw model::InputError("nothing to run; name a scenario file, or a folder of them");
+    const FileKind* kind = nullptr;
+    for (const std::string& file : files) {
+        kind = &kind_of(file);
+        if (!kind->takes_several && files.size() > 1) {
+            throw model::InputError(fmt::format("{} is {}, which runs alone", file, kind->name));
+        }
     }
-    std::vector<std::string> files;
-    for (const std::string& operand : arguments.operands()) {
-        std::error_code ignored;
-        std::ranges::move(fs::is_directory(operand, ignored) ? scenarios_below(operand)
-                                                             : std::vector{operand},
-                          std::back_inserter(files));
+    for (const Option& option : options_of_all_kinds()) {
+        if (arguments.has(std::string(option.name)) && !lists(kind->options, option.name)) {
+            throw model::InputError(fmt::format("--{} does not go with {}, such as {}", option.name,
+                                                kind->name, files.front()));
+        }
     }
-    return files;
-}
-
-void show(const scenario::Outcome& outcome, bool quiet)
-{
-    for (const std::string& warning : outcome.warnings) {
-        print_error(warning + '\n');
-    }
-    if (outcome.verdict == scenario::Verdict::invalid) {
-        print_error(outcome.message + '\n');
-    } else if (outcome.verdict != scenario::Verdict::passed || !quiet) {
-        print_output(to_text(outcome));
-    }
+    return *kind;
 }
 
 int run(const Arguments& arguments)
 {
-    const std::vector<std::string> files = files_of(arguments);
-    if (std::string start(4, '\0'); fs::is_regular_file(files.front()) &&
-                                    std::ifstream(files.front()).read(start.data(), 4) &&
-                                    image_files().recognises(files.front(), start)) {
-        return image_files().run(arguments);
-    }
-    scenario::RunOptions options = scenario_options_of(arguments);
-    OutputSet outputs;
-    for (const std::string& file : files) {
-        outputs.protect(file, "the scenario " + file);
-    }
-    OutputFile* const junit = outputs.add_for(arguments, "junit");
-    OutputFile* const json = outputs.add_for(arguments, "json");
-    Views views(arguments, outputs);
-    CheckReport check(arguments, outputs);
-    options.findings = check.findings();
-    views.begin();
+    return chosen_kind(arguments).run(arguments);
+}
 
-    std::vector<scenario::Outcome> outcomes;
-    for (const std::string& file : files) {
-        const auto watch = [&](const std::string& title, scenario::Bench& bench) {
-            const std::string name = files.size() == 1 ? title
-                                     : title.empty()   ? file
-                                                       : fmt::format("{}: {}", file, title);
-            return views.watch({name, bench.profile(), bench.observers(), bench.units()});
-        };
-        if (views.wants_anything()) {
-            options.watch = watch;
-        }
-        scenario::run_scenario(file, options, [&](const scenario::Outcome& outcome) {
-            outcomes.push_back(outcome);
-            show(outcome, arguments.has("quiet"));
-            outputs.check();
-        });
+void check(const Arguments& arguments)
+{
+    if (const FileKind& kind = chosen_kind(arguments); kind.check != nullptr) {
+        kind.check(arguments);
     }
-    print_output(closing_count(outcomes));
-
-    views.finish({.title = fmt::format("{}", fmt::join(arguments.operands(), " "))});
-    write_whole(junit, to_junit(outcomes));
-    write_whole(json, to_json(outcomes));
-    return check.finish(exit_status_of(outcomes));
 }
 
 }  // namespace
@@ -117,15 +99,13 @@ int run(const Arguments& arguments)
 Command run_command()
 {
     return {.name = "run",
-            .summary = "Run scenarios on the scripted CPU, and check what they expect",
+            .summary =
+                "Run scenarios or a bare-metal image, or replay and record a retirement trace",
             .operands = "FILE|FOLDER...",
             .example = "traces/beliefs",
-            .options = with_scenario_options({
-                {"quiet", 'q', "", "leave out the cases that pass"},
-                {"junit", 0, "FILE", "write the outcomes as JUnit XML"},
-                {"max-instructions", 0, "N", "stop an image there"},
-            }),
-            .run = run};
+            .options = options_of_all_kinds(),
+            .run = run,
+            .check = check};
 }
 
 }  // namespace tracesim::tools

@@ -76,6 +76,7 @@ Command stat_command()
                 {"field-separator", 'x', "SEP",
                  "print one line for each event, with SEP between the fields"},
                 {"output", 'o', "FILE", "write the counts there, and not to standard error"},
+                export_trace_option,
             }),
             .runs_a_guest = true,
             .run = count,

@@ -3,13 +3,13 @@
 #include "analysis/checker/checker.hpp"
 #include "analysis/pebs_statistics.hpp"
 #include "platform/ports/tracing_system.hpp"
-#include "platform/process/machine.hpp"
 #include "tools/check/check_report.hpp"
 #include "tools/commands/options.hpp"
 #include "tools/events/events.hpp"
 #include "tools/run/code_names.hpp"
 #include "tools/run/hosted_kernel.hpp"
 #include "tools/run/summary.hpp"
+#include "tools/run/workload.hpp"
 #include "tools/views/views.hpp"
 
 namespace tracesim::tools {
@@ -17,7 +17,7 @@ namespace tracesim::tools {
 /// A command's own options, followed by those of ProgramRun.
 std::vector<Option> with_run_options(std::vector<Option> options);
 
-/// What `stat` and `record` share: the units, the core and the process machine, put together as
+/// What `stat` and `record` share: the units, the core and the workload, put together as
 /// the arguments say. It must be made before any file is opened. Bad input throws.
 class ProgramRun {
 public:
@@ -59,10 +59,8 @@ public:
 
 private:
     process::Inheritance inheritance_;
-    process::Command command_;
+    std::vector<std::string> command_;
     model::Profile profile_;
-    process::Settings settings_;
-    std::set<std::string> files_read_;
     OutputSet outputs_;
     OutputFile* json_;
     Views views_;
@@ -76,7 +74,7 @@ private:
     HostedKernel kernel_;
     firmware::Capabilities capabilities_;
     std::optional<CodeNames> code_names_;
-    std::optional<process::Machine> machine_;
+    std::unique_ptr<Workload> workload_;
 };
 
 }  // namespace tracesim::tools

@@ -1,18 +1,14 @@
 #include "platform/process/tasks/processor.hpp"
 
 #include "platform/process/kernel.hpp"
+#include "platform/process/kernel_entries.hpp"
 
 namespace tracesim::process {
 namespace {
 
-// No code lies at these addresses. They are what a trace or a sample shows of the kernel.
-constexpr LinearAddress system_call_entry{0xffff'ffff'8100'0000};
-constexpr LinearAddress interrupt_entry{0xffff'ffff'8100'1000};
-
 /// As in Linux, a PMI is an NMI, and the timer ends a task's run.
 x86::Fault cause_of(const x86::Stop& stop)
 {
-    constexpr x86::Vector local_timer{0xec};
     switch (stop.reason) {
     case x86::StopReason::fault:
         return stop.fault;

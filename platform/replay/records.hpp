@@ -1,0 +1,89 @@
+#pragma once
+
+// What a trace holds, whichever format it was read from. docs/traces.md describes each record.
+
+#include "platform/core/decode/instruction.hpp"
+#include "platform/core/state/effects.hpp"
+#include "platform/core/state/fault.hpp"
+#include "platform/process/listener.hpp"
+
+#include <utility>
+#include <variant>
+
+namespace tracesim::replay {
+
+/// An instruction in ring 3, or one part of a REP, with what it did.
+struct Step {
+    x86::Instruction instruction;  ///< Its handler is not used.
+    x86::Effects effects;          ///< Only the bits that its semantics would have set.
+    LinearAddress next;
+    bool enters_kernel = false;
+    std::optional<model::TraceWrite> trace_write;
+    std::optional<PhysicalAddress> flushed;
+};
+
+struct EnteredKernel {
+    x86::Fault cause;
+};
+
+struct ReturnedToUser {
+    LinearAddress target;
+    bool by_iret = false;
+    u64 cr3 = 0;
+};
+
+struct Spent {
+    Cycles cycles;
+};
+
+/// The kernel took a PMI here. A replay does so too, if one is pending.
+struct TookInterrupt {
+    LinearAddress resumes_at;
+};
+
+struct Forked {
+    process::TaskId parent;
+    process::TaskId child;
+};
+
+struct Named {
+    process::TaskId task;
+    std::string name;
+    bool by_exec = false;
+};
+
+struct Mapped {
+    process::TaskId task;
+    process::Mapping mapping;
+};
+
+struct Exited {
+    process::TaskId task;
+    process::TaskId parent;
+};
+
+struct SwitchedIn {
+    process::TaskId task;
+};
+
+struct SwitchedOut {};
+
+struct Signalled {
+    int number = 0;
+};
+
+struct End {};
+
+using Record = std::variant<Step, EnteredKernel, ReturnedToUser, Spent, TookInterrupt, Forked,
+                            Named, Mapped, Exited, SwitchedIn, SwitchedOut, Signalled, End>;
+
+/// Gives records in an order that a machine can follow, and End last.
+class RecordSource {
+public:
+    virtual ~RecordSource() = default;
+
+    /// Throws InputError, with the file and the offset, if the trace is cut or makes no sense.
+    virtual Record next() = 0;
+};
+
+}  // namespace tracesim::replay
