@@ -129,9 +129,9 @@ int run(Description& description, Streams& streams)
 
     const int status = run(description, streams);
     ::kill(-1, SIGKILL);
-    const bool is_complete = streams.drain();
+    streams.drain();
     ::sync();
-    finish(status == 0 && !is_complete ? failure_status : status);
+    finish(status);
 }
 
 }  // namespace

@@ -50,11 +50,13 @@ enum class Field : char {
     columns = 'x',
 };
 
+/// perf takes a FIFO for a stream of perf.data, so only the host's own input pipe becomes one.
 enum class Stream : char {
     null = 'n',
+    file = 'f',  ///< The command has the session's file itself. Input then has no frames.
     pipe = 'p',
+    socket = 's',
     terminal = 't',
-    as_output = 'o',  ///< Standard error shares the pipe of standard output, to keep their order.
 };
 
 /// Linux repeats a short read until its buffer is full. So a read of frames always gets as many
@@ -64,6 +66,9 @@ struct Frame {
         data,    ///< `value` bytes follow. None is the end of the input.
         signal,  ///< `value` is its number.
         window,  ///< `value` has the rows in its upper half, and the columns in its lower.
+        /// A write has met a closed pipe. It waits for the next read of events, so that init can
+        /// find the writer and send it SIGPIPE.
+        broken_pipe,
     };
     Kind kind;
     std::uint32_t value;

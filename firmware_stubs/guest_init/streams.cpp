@@ -1,10 +1,12 @@
 #include "firmware_stubs/guest_init/streams.hpp"
 
+#include "firmware_stubs/guest_init/broken_pipe.hpp"
 #include "firmware_stubs/guest_init/system.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/socket.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -14,13 +16,6 @@
 
 namespace tracesim::guest_init {
 namespace {
-
-std::array<int, 2> make_pipe()
-{
-    std::array<int, 2> ends{};
-    must(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-    return ends;
-}
 
 template <void (Streams::*job)() const>
 void start_thread(Streams* streams)
@@ -39,35 +34,37 @@ void start_thread(Streams* streams)
 Streams::Streams(const Description& description)
     : host_input_(open_session_file(file::input, O_RDONLY))
 {
-    const std::array<int, 3> host = {host_input_, open_session_file(file::output, O_WRONLY),
-                                     host_error()};
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO}) {
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
         int& end = command_ends_[stream];
-        switch (description.streams[stream]) {
-        case Stream::null:
-            end = must(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null");
-            break;
-        case Stream::as_output:
-            end = command_ends_[STDOUT_FILENO];
-            break;
-        case Stream::terminal:
-            end = terminal_ < 0 ? open_terminal(description, host[stream]) : command_terminal_;
-            if (stream == STDIN_FILENO) {
-                input_ = terminal_;
-            }
-            break;
-        case Stream::pipe:
-            if (stream == STDIN_FILENO) {
-                const auto [reader, writer] = make_pipe();
-                end = reader;
-                input_ = writer;
-            } else {
-                end = open_output_pipe(host[stream]);
-            }
-            break;
+        end = open_session_file(stream == STDOUT_FILENO ? file::output : file::error, O_WRONLY);
+        if (description.streams[stream] == Stream::terminal) {
+            end = terminal_ < 0 ? open_terminal(description, end) : command_terminal_;
         }
     }
+    command_ends_[STDIN_FILENO] = open_input(description.streams[STDIN_FILENO]);
     host_events_ = open_session_file(file::events, O_RDONLY);
+}
+
+int Streams::open_input(Stream kind)
+{
+    std::array<int, 2> ends = {-1, -1};
+    switch (kind) {
+    case Stream::null:
+        return must(::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
+    case Stream::file:
+        return host_input_;
+    case Stream::terminal:
+        ends = {command_terminal_, terminal_};
+        break;
+    case Stream::pipe:
+        must(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+        break;
+    case Stream::socket:
+        must(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket");
+        break;
+    }
+    input_ = ends[1];
+    return ends[0];
 }
 
 int Streams::open_terminal(const Description& description, int host)
@@ -84,15 +81,8 @@ int Streams::open_terminal(const Description& description, int host)
         modes.c_oflag &= ~OPOST;  // The host's terminal is not raw, and does this itself.
     }
     ::tcsetattr(command_terminal_, TCSANOW, &modes);
-    outputs_.push_back({terminal_, host});
+    host_terminal_ = host;
     return command_terminal_;
-}
-
-int Streams::open_output_pipe(int host)
-{
-    const auto [reader, writer] = make_pipe();
-    outputs_.push_back({reader, host});
-    return writer;
 }
 
 void Streams::adopt() const
@@ -106,7 +96,6 @@ void Streams::adopt() const
     }
 }
 
-// Init keeps the command's ends open, so no output ever reaches its end: the command's exit counts.
 void Streams::serve(pid_t command)
 {
     command_ = command;
@@ -141,56 +130,41 @@ void Streams::pass_events() const
             const winsize window{static_cast<unsigned short>(value >> 16),
                                  static_cast<unsigned short>(value), 0, 0};
             ::ioctl(terminal_, TIOCSWINSZ, &window);
+        } else if (kind == Frame::Kind::broken_pipe) {
+            signal_waiting_writers(host_events_);
         } else if (::kill(-command_, static_cast<int>(value)) != 0) {
             ::kill(command_, static_cast<int>(value));  // It has no group of its own yet.
         }
     }
 }
 
-bool Streams::copy(Output& output)
+// What a closed terminal does not take is dropped: the end of its input hangs the command up.
+bool Streams::copy_output() const
 {
-    static std::array<char, 65536> buffer;
-    const ssize_t size = ::read(output.from, buffer.data(), buffer.size());
-    if (size <= 0) {
-        return false;
+    static std::array<char, 4096> buffer;
+    const ssize_t size = ::read(terminal_, buffer.data(), buffer.size());
+    if (size > 0) {
+        write_all(host_terminal_, {buffer.data(), static_cast<std::size_t>(size)});
     }
-    if (write_all(output.to, {buffer.data(), static_cast<std::size_t>(size)})) {
-        return true;
-    }
-    if (errno != EPIPE) {
-        complain(host_error(), "cannot write the command's output");
-        has_lost_output_ = true;
-    }
-    // The command's next write fails as it would have on the host.
-    ::close(output.from);
-    output.from = -1;
-    return false;
+    return size > 0;
 }
 
-void Streams::copy_output_until(int descriptor)
+void Streams::copy_output_until(int descriptor) const
 {
-    std::vector<pollfd> waits(outputs_.size() + 1, {descriptor, POLLIN, 0});
-    while (waits.back().revents == 0) {
-        for (std::size_t index = 0; index < outputs_.size(); ++index) {
-            waits[index].fd = outputs_[index].from;
-        }
+    std::array<pollfd, 2> waits = {{{terminal_, POLLIN, 0}, {descriptor, POLLIN, 0}}};
+    while (waits[1].revents == 0) {
         ::poll(waits.data(), waits.size(), -1);
-        for (std::size_t index = 0; index < outputs_.size(); ++index) {
-            if (waits[index].revents != 0) {
-                copy(outputs_[index]);
-            }
+        if (waits[0].revents != 0) {
+            copy_output();
         }
     }
 }
 
-bool Streams::drain()
+void Streams::drain() const
 {
-    for (Output& output : outputs_) {
-        ::fcntl(output.from, F_SETFL, O_NONBLOCK);
-        while (copy(output)) {
-        }
+    ::fcntl(terminal_, F_SETFL, O_NONBLOCK);
+    while (copy_output()) {
     }
-    return !has_lost_output_;
 }
 
 }  // namespace tracesim::guest_init

@@ -18,32 +18,26 @@ public:
     /// Starts the threads that pass the host's input and signals to the command.
     void serve(pid_t command);
 
-    /// Copies output to the host until `descriptor` is readable.
-    void copy_output_until(int descriptor);
-    /// Copies the output that is left. Returns false if any was lost that a reader wanted.
-    bool drain();
+    /// Copies the terminal's output to the host until `descriptor` is readable.
+    void copy_output_until(int descriptor) const;
+    /// Copies what is left of it.
+    void drain() const;
 
 private:
-    struct Output {
-        int from = -1;
-        int to = -1;
-    };
-
+    int open_input(Stream kind);
     int open_terminal(const Description& description, int host);
-    int open_output_pipe(int host);
-    bool copy(Output& output);
+    bool copy_output() const;
     void pass_input() const;
     void pass_events() const;
 
     int host_input_;
     int host_events_ = -1;
+    int host_terminal_ = -1;
     int input_ = -1;     ///< Where init writes the command's input.
     int terminal_ = -1;  ///< The master side.
     std::array<int, 3> command_ends_{};
     int command_terminal_ = -1;
-    std::vector<Output> outputs_;
     pid_t command_ = 0;
-    bool has_lost_output_ = false;
 };
 
 }  // namespace tracesim::guest_init

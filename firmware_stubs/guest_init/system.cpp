@@ -45,11 +45,6 @@ int open_session_file(const char* name, int access)
     return must(::open(path.c_str(), access | O_CLOEXEC), "open " + path);
 }
 
-int host_error()
-{
-    return error_descriptor;
-}
-
 void finish(int status)
 {
     const char byte = static_cast<char>(status);

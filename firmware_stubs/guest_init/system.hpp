@@ -14,9 +14,6 @@ void signal_booted();
 void open_session();
 int open_session_file(const char* name, int access);
 
-/// Where the host's standard error is written.
-int host_error();
-
 [[noreturn]] void finish(int status);
 
 /// Says "`what`: " and the text of errno.

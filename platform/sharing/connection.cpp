@@ -14,7 +14,7 @@ constexpr std::string_view protocol = "9P2000.L";
 constexpr u32 least_message_bytes = 4096;
 constexpr u16 most_walk_names = 16;
 constexpr std::size_t most_fids = 1 << 20;
-constexpr std::size_t most_waiting_reads = 256;
+constexpr std::size_t most_waiting = 256;
 constexpr u32 any_io_size = 0;
 constexpr u8 lock_granted = 0;
 
@@ -43,8 +43,8 @@ void Connection::handle(Ticket ticket, std::span<const u8> request)
         require(size >= header_bytes && size <= request.size() && request.size() <= message_bytes_,
                 EPROTO);
         Decoder in(request.subspan(header_bytes));
-        if (type == Request::read) {
-            start_read(ticket, tag, in);
+        if (type == Request::read || type == Request::write) {
+            start_transfer(ticket, type, tag, in);
             return;
         }
         Encoder out;
@@ -68,7 +68,7 @@ void Connection::serve(Request type, Decoder& in, Encoder& out)
     case Request::readdir:
         return read_directory(in, out);
     case Request::flush:
-        return cancel_reads(in.get<u16>());
+        return cancel(in.get<u16>());
     case Request::clunk:
         take_fid(in.get<u32>());
         return;
@@ -77,7 +77,11 @@ void Connection::serve(Request type, Decoder& in, Encoder& out)
     case Request::getattr:
         return put_attributes(node().attributes(), out);
     case Request::setattr:
-        return set_attributes(on_host(node()), in);
+        // A shell's >/dev/stdout cuts one of the session's files, to no effect.
+        if (auto* const file = dynamic_cast<HostNode*>(&node())) {
+            set_attributes(*file, in);
+        }
+        return;
     case Request::statfs:
         return put_file_system(out);
     case Request::readlink:
@@ -87,12 +91,6 @@ void Connection::serve(Request type, Decoder& in, Encoder& out)
         Node& file = node();
         file.open(in.get<u32>());
         out.put(file.attributes().qid(), any_io_size);
-        return;
-    }
-    case Request::write: {
-        Node& file = node();
-        const auto offset = in.get<u64>();
-        out.put(file.write(offset, in.bytes(in.get<u32>())));
         return;
     }
     case Request::fsync:  // What was written is with the host, which outlives the guest.
@@ -164,7 +162,7 @@ void Connection::version(Decoder& in, Encoder& out)
     const auto size = in.get<u32>();
     const bool is_known = in.text() == protocol;
     require(size >= least_message_bytes, EINVAL);
-    cancel_reads(std::nullopt);
+    cancel(std::nullopt);
     fids_.clear();
     message_bytes_ = std::min(size, most_message_bytes);
     out.put(message_bytes_, is_known ? protocol : "unknown");
@@ -232,43 +230,54 @@ void Connection::read_directory(Decoder& in, Encoder& out)
     out.put(static_cast<u32>(all.body().size())).bytes(all.body());
 }
 
-void Connection::start_read(Ticket ticket, u16 tag, Decoder& in)
+void Connection::start_transfer(Ticket ticket, Request type, u16 tag, Decoder& in)
 {
-    Read read{ticket, tag, fid(in.get<u32>()).node, in.get<u64>(),
-              std::min(in.get<u32>(), most_data_bytes())};
-    if (!finish_read(read)) {
-        require(waiting_.size() < most_waiting_reads, EAGAIN);
-        waiting_.push_back(std::move(read));
+    Transfer transfer{ticket, tag, fid(in.get<u32>()).node, in.get<u64>(), in.get<u32>(), {}};
+    if (type == Request::write) {
+        transfer.to_write = in.bytes(transfer.count);
+    }
+    if (!finish(transfer)) {
+        require(waiting_.size() < most_waiting, EAGAIN);
+        waiting_.push_back(std::move(transfer));
     }
 }
 
-bool Connection::finish_read(const Read& read)
+bool Connection::finish(const Transfer& transfer)
 {
+    const auto& [ticket, tag, node, offset, count, to_write] = transfer;
     try {
-        const std::optional<std::string> data = read.node->read(read.offset, read.count);
-        if (!data) {
-            return false;
+        if (to_write) {
+            const std::optional<u32> written = node->write(offset, *to_write);
+            if (written) {
+                reply(ticket, Request::write, tag, Encoder().put(*written));
+            }
+            return written.has_value();
         }
-        reply(read.ticket, Request::read, read.tag,
-              Encoder().put(static_cast<u32>(data->size())).bytes(*data));
+        const std::optional<std::string> data =
+            node->read(offset, std::min(count, most_data_bytes()));
+        if (data) {
+            reply(ticket, Request::read, tag,
+                  Encoder().put(static_cast<u32>(data->size())).bytes(*data));
+        }
+        return data.has_value();
     } catch (const SystemError& error) {
-        reply_error(read.ticket, read.tag, error.number);
+        reply_error(ticket, tag, error.number);
     }
     return true;
 }
 
-void Connection::retry_reads()
+void Connection::retry()
 {
-    std::erase_if(waiting_, [&](const Read& read) { return finish_read(read); });
+    std::erase_if(waiting_, [&](const Transfer& transfer) { return finish(transfer); });
 }
 
-// A flushed read gets a reply too, or its buffers would never return to the guest.
-void Connection::cancel_reads(std::optional<u16> tag)
+// A flushed request gets a reply too, or its buffers would never return to the guest.
+void Connection::cancel(std::optional<u16> tag)
 {
-    std::erase_if(waiting_, [&](const Read& read) {
-        const bool is_meant = !tag || read.tag == *tag;
+    std::erase_if(waiting_, [&](const Transfer& transfer) {
+        const bool is_meant = !tag || transfer.tag == *tag;
         if (is_meant) {
-            reply_error(read.ticket, read.tag, EINTR);
+            reply_error(transfer.ticket, transfer.tag, EINTR);
         }
         return is_meant;
     });
@@ -276,8 +285,8 @@ void Connection::cancel_reads(std::optional<u16> tag)
 
 std::optional<int> Connection::awaited_descriptor() const
 {
-    for (const Read& read : waiting_) {
-        if (const std::optional<int> descriptor = read.node->source()) {
+    for (const Transfer& transfer : waiting_) {
+        if (const std::optional<int> descriptor = transfer.node->source()) {
             return descriptor;
         }
     }

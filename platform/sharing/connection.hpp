@@ -7,7 +7,7 @@
 
 namespace tracesim::sharing {
 
-/// One client's fids and waiting reads, and what each of its requests means.
+/// One client's fids and waiting transfers, and what each of its requests means.
 class Connection {
 public:
     /// Gives the top of the tree with that name, or fails.
@@ -20,7 +20,7 @@ public:
     }
 
     void handle(Ticket ticket, std::span<const u8> request);
-    void retry_reads();
+    void retry();
     std::optional<int> awaited_descriptor() const;
 
 private:
@@ -29,12 +29,14 @@ private:
         std::vector<Entry> entries;  ///< Of a directory, as they were when reading began.
     };
 
-    struct Read {
+    /// A read or a write, either of which may have to wait.
+    struct Transfer {
         Ticket ticket;
         u16 tag = 0;
         std::shared_ptr<Node> node;
         u64 offset = 0;
         u32 count = 0;
+        std::optional<std::string> to_write;
     };
 
     void serve(Request type, Decoder& in, Encoder& out);
@@ -43,9 +45,9 @@ private:
     void attach(Decoder& in, Encoder& out);
     void walk(Decoder& in, Encoder& out);
     void read_directory(Decoder& in, Encoder& out);
-    void start_read(Ticket ticket, u16 tag, Decoder& in);
-    bool finish_read(const Read& read);
-    void cancel_reads(std::optional<u16> tag);
+    void start_transfer(Ticket ticket, Request type, u16 tag, Decoder& in);
+    bool finish(const Transfer& transfer);
+    void cancel(std::optional<u16> tag);
 
     Fid& fid(u32 number);
     void add_fid(u32 number, std::shared_ptr<Node> node);
@@ -58,7 +60,7 @@ private:
     std::vector<Reply>& replies_;
     u32 message_bytes_ = most_message_bytes;
     std::unordered_map<u32, Fid> fids_;
-    std::vector<Read> waiting_;
+    std::vector<Transfer> waiting_;
 };
 
 }  // namespace tracesim::sharing

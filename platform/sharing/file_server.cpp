@@ -59,14 +59,17 @@ FileServer::~FileServer() = default;
 
 std::vector<Reply> FileServer::handle(Ticket ticket, std::span<const u8> request)
 {
-    state_->connections.at(ticket.connection).handle(ticket, request);
+    Connection& connection = state_->connections.at(ticket.connection);
+    connection.handle(ticket, request);
+    connection.retry();
+    state_->session_tree.end_round();
     return std::exchange(state_->replies, {});
 }
 
 std::vector<Reply> FileServer::poll()
 {
     for (Connection& connection : state_->connections) {
-        connection.retry_reads();
+        connection.retry();
     }
     return std::exchange(state_->replies, {});
 }

@@ -37,7 +37,7 @@ public:
     ~FileServer();
 
     /// Takes one request and returns the replies that are now due, in order. Every request gets
-    /// exactly one: at once, or from a later `handle` or `poll` if it is a read that must wait.
+    /// exactly one: at once, or from a later `handle` or `poll` if it must wait.
     std::vector<Reply> handle(Ticket ticket, std::span<const u8> request);
 
     /// The replies to waiting reads that can now be given. Never blocks, and makes a system call

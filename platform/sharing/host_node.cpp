@@ -130,7 +130,7 @@ std::optional<std::string> HostNode::read(u64 offset, u32 count)
     return data;
 }
 
-u32 HostNode::write(u64 offset, std::string_view data)
+std::optional<u32> HostNode::write(u64 offset, std::string_view data)
 {
     require(opened_.has_value(), EBADF);
     const ssize_t written =

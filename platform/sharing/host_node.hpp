@@ -19,7 +19,7 @@ public:
     void open(u32 flags) override;
     std::vector<Entry> list() override;
     std::optional<std::string> read(u64 offset, u32 count) override;
-    u32 write(u64 offset, std::string_view data) override;
+    std::optional<u32> write(u64 offset, std::string_view data) override;
     std::string link_text() const;
 
     // These change the tree, and fail with EROFS unless it is writable.

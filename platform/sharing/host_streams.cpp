@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace tracesim::sharing {
@@ -64,24 +65,43 @@ private:
 HostStreams::HostStreams(const Session& session) : input_(session.input)
 {
     auto& [input, output, error] = kinds_;
-    kinds_.fill(Stream::pipe);
+    kinds_.fill(Stream::file);
     const bool is_joined = is_same_file(session.output, session.error);
     if (::isatty(session.output) != 0) {
         terminal_ = session.output;
         output = Stream::terminal;
-        error = is_joined ? Stream::terminal : Stream::pipe;
+        error = is_joined ? Stream::terminal : Stream::file;
     } else if (::isatty(session.error) != 0) {
         terminal_ = session.error;
         error = Stream::terminal;
-    } else if (is_joined) {
-        error = Stream::as_output;
     }
+    struct stat status {};
+    ::fstat(input_, &status);
     // In a pipeline the terminal is shared with other programs, and must stay as it is.
     if (has_no_input(input_)) {
         input = Stream::null;
     } else if (output == Stream::terminal && ::isatty(input_) != 0) {
         input = Stream::terminal;
+    } else if (S_ISREG(status.st_mode) && status.st_size > 0) {  // Those of /proc have no size.
+        input_start_ = std::clamp<off_t>(::lseek(input_, 0, SEEK_CUR), 0, status.st_size);
+        input_size_ = status.st_size - input_start_;
+    } else {
+        input = S_ISFIFO(status.st_mode) ? Stream::pipe : Stream::socket;
     }
+}
+
+std::optional<u64> HostStreams::input_size() const
+{
+    return kinds_[0] == Stream::file ? std::optional(input_size_) : std::nullopt;
+}
+
+// The host's offset follows, for the program that reads next.
+std::string HostStreams::read_at(u64 offset, std::size_t most) const
+{
+    std::string data(most, '\0');
+    process::checked(::lseek(input_, static_cast<off_t>(input_start_ + offset), SEEK_SET));
+    data.resize(process::checked(::read(input_, data.data(), most)));
+    return data;
 }
 
 winsize HostStreams::window() const

@@ -26,6 +26,10 @@ public:
     bool is_interactive() const { return kinds_[0] == guest_init::Stream::terminal; }
     winsize window() const;
 
+    /// For input that is a regular file: the part from where its offset stood at first.
+    std::optional<u64> input_size() const;
+    std::string read_at(u64 offset, std::size_t most) const;
+
     /// Gives nothing if there is no input yet, and no bytes at its end.
     std::optional<std::string> read(std::size_t most);
     /// Waits until all is written, so that a slow reader changes nothing in the guest. Fails
@@ -37,6 +41,8 @@ public:
 
 private:
     int input_;
+    off_t input_start_ = 0;
+    u64 input_size_ = 0;
     int terminal_ = -1;
     std::array<guest_init::Stream, 3> kinds_{};
     std::optional<termios> saved_modes_;

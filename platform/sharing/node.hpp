@@ -56,9 +56,9 @@ public:
 
     virtual void open(u32 flags) = 0;
     virtual std::vector<Entry> list() = 0;
-    /// Gives nothing if the read must wait.
+    /// These give nothing if they must wait.
     virtual std::optional<std::string> read(u64 offset, u32 count) = 0;
-    virtual u32 write(u64 offset, std::string_view data) = 0;
+    virtual std::optional<u32> write(u64 offset, std::string_view data) = 0;
 
     /// The host descriptor whose input a waiting read needs.
     virtual std::optional<int> source() const { return std::nullopt; }

@@ -72,10 +72,10 @@ public:
         if (name_.empty()) {
             return {.number = file_names.size() + 1, .mode = S_IFDIR | 0700};
         }
-        return {
-            .number = static_cast<u64>(std::ranges::find(file_names, name_) - file_names.begin()),
-            .mode = S_IFREG | 0600,
-            .size = name_ == file::description ? tree_.description_.size() : most_message_bytes};
+        return {.number =
+                    static_cast<u64>(std::ranges::find(file_names, name_) - file_names.begin()),
+                .mode = S_IFREG | 0666,
+                .size = size()};
     }
 
     void open(u32 /*flags*/) override
@@ -101,12 +101,15 @@ public:
         if (name_ == file::description) {
             return tree_.description_.substr(std::min(offset, tree_.description_.size()), count);
         }
+        if (name_ == file::input && tree_.streams_.input_size()) {
+            return tree_.streams_.read_at(offset, count);
+        }
         require(name_ == file::input || name_ == file::events, EBADF);
         require(count > sizeof(Frame), EINVAL);
         return name_ == file::input ? tree_.read_input(count) : tree_.read_event(count);
     }
 
-    u32 write(u64 /*offset*/, std::string_view data) override
+    std::optional<u32> write(u64 /*offset*/, std::string_view data) override
     {
         if (name_ == file::status) {
             tree_.finish(data);
@@ -114,8 +117,7 @@ public:
         }
         require(name_ == file::output || name_ == file::error, EBADF);
         const Session& session = tree_.session_;
-        return static_cast<u32>(
-            HostStreams::write(name_ == file::output ? session.output : session.error, data));
+        return tree_.write_output(name_ == file::output ? session.output : session.error, data);
     }
 
     std::optional<int> source() const override
@@ -124,6 +126,17 @@ public:
     }
 
 private:
+    u64 size() const
+    {
+        if (name_ == file::description) {
+            return tree_.description_.size();
+        }
+        if (name_ == file::input) {
+            return tree_.streams_.input_size().value_or(most_message_bytes);
+        }
+        return name_ == file::events ? most_message_bytes : 0;
+    }
+
     SessionTree& tree_;
     std::string name_;
 };
@@ -163,6 +176,9 @@ std::optional<std::string> SessionTree::read_input(u32 count)
 
 std::optional<std::string> SessionTree::read_event(u32 count)
 {
+    if (broken_pipe_ == BrokenPipe::told) {
+        broken_pipe_ = BrokenPipe::signalled;
+    }
     if (streams_.is_interactive()) {
         const winsize before = std::exchange(window_, streams_.window());
         if (window_.ws_row != before.ws_row || window_.ws_col != before.ws_col) {
@@ -174,7 +190,33 @@ std::optional<std::string> SessionTree::read_event(u32 count)
     }
     const Frame event = events_.front();
     events_.pop_front();
+    if (event.kind == Frame::Kind::broken_pipe) {
+        broken_pipe_ = BrokenPipe::told;
+    }
     return padded(event, {}, count);
+}
+
+std::optional<u32> SessionTree::write_output(int descriptor, std::string_view data)
+{
+    try {
+        return static_cast<u32>(HostStreams::write(descriptor, data));
+    } catch (const SystemError& error) {
+        if (error.number != EPIPE || !has_started_ || broken_pipe_ == BrokenPipe::signalled) {
+            throw;
+        }
+    }
+    if (broken_pipe_ == BrokenPipe::none) {
+        broken_pipe_ = BrokenPipe::queued;
+        events_.push_back({Frame::Kind::broken_pipe, 0});
+    }
+    return std::nullopt;
+}
+
+void SessionTree::end_round()
+{
+    if (broken_pipe_ == BrokenPipe::signalled) {
+        broken_pipe_ = BrokenPipe::none;
+    }
 }
 
 void SessionTree::finish(std::string_view status)

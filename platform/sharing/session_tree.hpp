@@ -16,15 +16,19 @@ public:
     std::unique_ptr<Node> top();
 
     void send_signal(int number);
+    /// To be called after each request, once the waiting writes have been tried again.
+    void end_round();
     bool has_started() const { return has_started_; }
     std::optional<int> exit_status() const { return exit_status_; }
 
 private:
     class File;
+    enum class BrokenPipe : u8 { none, queued, told, signalled };
 
     void start();
     std::optional<std::string> read_input(u32 count);
     std::optional<std::string> read_event(u32 count);
+    std::optional<u32> write_output(int descriptor, std::string_view data);
     void finish(std::string_view status);
 
     const Session& session_;
@@ -33,6 +37,7 @@ private:
     winsize window_;
     std::string description_;
     std::deque<guest_init::Frame> events_;
+    BrokenPipe broken_pipe_ = BrokenPipe::none;
     bool has_started_ = false;
     std::optional<int> exit_status_;
 };

@@ -62,11 +62,10 @@ TEST_F(SessionFiles, DescribeTheCommand)
     session.command = {"echo", "", "a b\n"};
     session.environment = {"A=1"};
     start();
-    EXPECT_EQ(description(), "aecho\0a\0aa b\n\0vA=1\0d/work\0c4000000000\0sppp\0y0\0x0\0"s);
-    session.error = session.output;
+    EXPECT_EQ(description(), "aecho\0a\0aa b\n\0vA=1\0d/work\0c4000000000\0spff\0y0\0x0\0"s);
     session.input = -1;
     start();
-    EXPECT_NE(description().find("\0snpo\0"s), std::string::npos);
+    EXPECT_NE(description().find("\0snff\0"s), std::string::npos);
 }
 
 TEST_F(SessionFiles, AReadOfInputWaitsForItAndSeesItsEnd)
@@ -122,6 +121,34 @@ TEST_F(SessionFiles, PassOutputSignalsAndTheStatus)
     EXPECT_EQ(server->exit_status(), 130);
 }
 
+TEST_F(SessionFiles, AWriteToAClosedPipeWaitsUntilInitHasSignalledTheWriter)
+{
+    start();
+    const u32 out = open(control, {"output"}, O_WRONLY);
+    const u32 events = open(control, {"events"});
+    read_frame(events, 1);
+    output.reader = {};
+    for (int round = 0; round < 2; ++round) {
+        const std::vector<Reply> news = send(Twrite, 2, fields(out, u64{0}, 1, 'x'));
+        ASSERT_EQ(news.size(), 1U);
+        EXPECT_EQ(Answer(news[0]).data(), frame(3, 0));
+        EXPECT_TRUE(server->poll().empty());
+        EXPECT_EQ(Answer(read_frame(events, 1).at(0)).error(), EPIPE);
+    }
+}
+
+TEST_F(SessionFiles, InputFromAFileIsThatFileFromItsOffsetOn)
+{
+    const HostDescriptor file = HostDescriptor::holding("0123456789");
+    ::lseek(file.number(), 3, SEEK_SET);
+    session.input = file.number();
+    start();
+    const u32 fid = open(control, {"input"});
+    EXPECT_EQ(size_of(fid), 7U);
+    EXPECT_EQ(read(fid, 1, 2).data(), "45");
+    EXPECT_EQ(take(file), "6789");
+}
+
 TEST_F(SessionFiles, ATerminalIsRawOnlyWhileTheGuestHasItAll)
 {
     int master = -1;
@@ -138,7 +165,7 @@ TEST_F(SessionFiles, ATerminalIsRawOnlyWhileTheGuestHasItAll)
     session.input = session.error = slave;
     start();
     open(control, {"events"});
-    EXPECT_TRUE(description().ends_with("sppt\0y24\0x80\0"s));
+    EXPECT_TRUE(description().ends_with("ssft\0y24\0x80\0"s));
     EXPECT_FALSE(is_raw());
 
     session.output = slave;
