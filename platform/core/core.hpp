@@ -33,7 +33,7 @@ enum class StopReason : u8 {
     // These come only with a board.
     board,       ///< It was accessed, or something of Awaited has come.
     halted,      ///< HLT has retired. Only an interrupt makes the core go on.
-    breakpoint,  ///< RIP is at one of the debugger's. The next run passes it.
+    breakpoint,  ///< RIP is at one of the debugger's, until that is removed.
 };
 
 /// What a board wants the core to stop for.

@@ -103,7 +103,6 @@ private:
     bool accessed_board_ = false;
     std::optional<PageWalker> page_walker_;
     std::set<LinearAddress> debugger_breakpoints_;
-    std::optional<LinearAddress> stopped_at_breakpoint_;
 
     u64 unfinished_parts_ = 0;
     Cycles slow_load_latency_ = never;

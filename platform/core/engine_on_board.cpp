@@ -90,11 +90,9 @@ std::optional<Stop> Engine::meet_breakpoint(bool resumes)
 {
     const LinearAddress rip = cpu_.registers.rip;
     const bool is_under_way = cpu_.effects.has(Effects::unfinished);
-    if (debugger_breakpoints_.contains(rip) && !is_under_way &&
-        std::exchange(stopped_at_breakpoint_, rip) != rip) {
+    if (debugger_breakpoints_.contains(rip) && !is_under_way) {
         return Stop{StopReason::breakpoint};
     }
-    stopped_at_breakpoint_.reset();
     const u64 hits = instruction_breakpoints_at(cpu_.system, rip);
     if (hits != 0 && !resumes && !is_under_way) {
         cpu_.system.dr6 = (cpu_.system.dr6 & ~dr6::breakpoints) | hits;

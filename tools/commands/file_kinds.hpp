@@ -16,6 +16,9 @@ struct FileKind {
     void (*check)(const Arguments& arguments) = nullptr;
 };
 
+/// What FileKind::recognises is given.
+std::string start_of(const std::string& file);
+
 FileKind image_files();
 FileKind trace_files();
 FileKind scenario_files();

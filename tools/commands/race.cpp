@@ -2,9 +2,12 @@
 #include "library/race/race_lanes.hpp"
 #include "tools/check/check_report.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/commands/file_kinds.hpp"
 #include "tools/commands/scenario_options.hpp"
 #include "tools/explain/lessons.hpp"
 #include "tools/explain/terminal.hpp"
+#include "tools/pc/guest_command.hpp"
+#include "tools/pc/racing_guest.hpp"
 
 #include <boost/json/object.hpp>
 #include <boost/json/serialize.hpp>
@@ -93,10 +96,20 @@ private:
     scenario::RunOptions options_;
 };
 
-std::string command_for(const race::Trial& trial, const Arguments& arguments)
+/// `limit` is the number of instructions at which a guest was stopped, if it was.
+std::string command_for(const race::Trial& trial, const Arguments& arguments,
+                        std::optional<u64> limit)
 {
-    std::vector<std::string> words{"tracesim", "run", arguments.operands().front()};
-    for (const std::string option : {"cpu", "set", "max-steps", "suppress"}) {
+    const bool is_linux = arguments.has("linux");
+    std::vector<std::string> words{"tracesim", is_linux ? "linux" : "run"};
+    if (!is_linux) {
+        words.push_back(arguments.operands().front());
+    }
+    if (limit) {
+        words.insert(words.end(), {"--max-instructions", std::to_string(*limit)});
+    }
+    for (const std::string option :
+         {"cpu", "set", "max-steps", "suppress", "memory", "append", "kernel", "modules"}) {
         for (const std::string& value : arguments.all(option)) {
             words.insert(words.end(), {"--" + option, value});
         }
@@ -111,6 +124,10 @@ std::string command_for(const race::Trial& trial, const Arguments& arguments)
     }
     if (const std::optional<u64> seed = trial.seed ? trial.seed : arguments.number("seed", 0)) {
         words.insert(words.end(), {"--seed", std::to_string(*seed)});
+    }
+    if (is_linux) {
+        words.emplace_back("--");
+        std::ranges::copy(arguments.operands(), std::back_inserter(words));
     }
     std::ranges::transform(words, words.begin(), race::shell_word);
     return fmt::format("{}", fmt::join(words, " "));
@@ -138,11 +155,36 @@ std::string to_json(const race::Exploration& found, const std::string& command)
     return boost::json::serialize(object) + '\n';
 }
 
+/// Null for a scenario.
+std::unique_ptr<Guest> guest_from(const Arguments& arguments)
+{
+    const bool is_linux = arguments.has("linux");
+    if (is_linux ? arguments.operands().empty() : arguments.operands().size() != 1) {
+        throw model::InputError("race takes one scenario or image, or --linux -- COMMAND");
+    }
+    const std::string& name = arguments.operands().front();
+    const bool is_image = !is_linux && image_files().recognises(name, start_of(name));
+    const auto refuse_unless = [&](bool fits, const std::vector<Option>& options,
+                                   const char* what) {
+        for (const Option& option : options) {
+            if (!fits && arguments.has(std::string(option.name))) {
+                throw model::InputError(fmt::format("--{} goes only with {}", option.name, what));
+            }
+        }
+    };
+    refuse_unless(is_linux, kernel_options(), "--linux");
+    refuse_unless(is_linux || is_image, with_machine_options({{"max-instructions"}}),
+                  "an image or --linux");
+    refuse_unless(!is_linux && !is_image, {{"max-steps"}}, "a scenario");
+    if (is_linux) {
+        return linux_from(arguments);
+    }
+    return is_image ? image_from(arguments) : nullptr;
+}
+
 int explore(const Arguments& arguments)
 {
-    if (arguments.operands().size() != 1) {
-        throw model::InputError("race takes one scenario file");
-    }
+    const std::unique_ptr<Guest> guest = guest_from(arguments);
     const std::string& name = arguments.operands().front();
     scenario::RunOptions options = scenario_options_of(arguments);
     race::Plan plan{.most_runs =
@@ -152,17 +194,26 @@ int explore(const Arguments& arguments)
     for (const auto& setting : options.settings) {
         plan.fixed.push_back(setting.first);
     }
-    const Lesson file = read_lesson(name);
     OutputSet outputs;
-    outputs.protect(name, "the scenario");
+    outputs.protect(name, "the test");
     OutputFile* const json = outputs.add_for(arguments, "json");
     CheckReport check(arguments, outputs);
     options.findings = check.findings();
 
-    const ScenarioTest test(file, options);
-    const race::Exploration found = file.source.quoting_errors(
-        [&] { return race::explore(std::bind_front(&ScenarioTest::run, &test), plan); });
-    const std::string command = found.failure ? command_for(*found.failure, arguments) : "";
+    race::Exploration found;
+    std::optional<u64> limit;
+    if (guest) {
+        RacingGuest test(*guest, chosen_profile(arguments), options.findings,
+                         arguments.number("max-instructions", 1));
+        found = race::explore(std::bind_front(&RacingGuest::run, &test), plan);
+        limit = found.result.ending == race::Ending::hung ? test.max_instructions() : std::nullopt;
+    } else {
+        const Lesson file = read_lesson(name);
+        const ScenarioTest test(file, options);
+        found = file.source.quoting_errors(
+            [&] { return race::explore(std::bind_front(&ScenarioTest::run, &test), plan); });
+    }
+    const std::string command = found.failure ? command_for(*found.failure, arguments, limit) : "";
     print_output(race::report(found, command));
     write_whole(json, to_json(found, command));
     return found.failure ? 1 : 0;
@@ -172,21 +223,24 @@ int explore(const Arguments& arguments)
 
 Command race_command()
 {
-    return {
-        .name = "race",
-        .summary = "Run a scenario across the timing windows, and shrink a failure",
-        .operands = "FILE",
-        .example = "traces/races/status_clear.scenario",
-        .options =
-            {
-                {"vary", 0, "KEY[=VALUES]", "vary only these: over LOW..HIGH, a list, or as usual"},
-                {"runs", 0, "N", "try at most so many; 1000 unless given"},
-                {"check", 0, "", "a run also fails if the checker finds an error"},
-                {"suppress", 0, "RULES", "check, but leave out these rules or names"},
-                {"json", 0, "FILE", "write the outcome as JSON"},
-                {"max-steps", 0, "N", "give up on a case after so many; 5000000 unless given"},
-            },
-        .run = explore};
+    std::vector<Option> options{
+        {"vary", 0, "KEY[=VALUES]", "vary only these: over LOW..HIGH, a list, or as usual"},
+        {"runs", 0, "N", "try at most so many; 1000 unless given"},
+        {"check", 0, "", "a run also fails if the checker finds an error"},
+        {"suppress", 0, "RULES", "check, but leave out these rules or names"},
+        {"json", 0, "FILE", "write the outcome as JSON"},
+        {"max-steps", 0, "N", "give up on a case after so many; 5000000 unless given"},
+        {"max-instructions", 0, "N", "a guest hangs after so many; 20 times the first run's"},
+        {"linux", 0, "", "the operands are a command to run under Linux"},
+    };
+    std::ranges::copy(with_machine_options(kernel_options()), std::back_inserter(options));
+    return {.name = "race",
+            .summary = "Run a scenario, an image or a command under Linux across the timing "
+                       "windows, and shrink a failure",
+            .operands = "FILE | --linux -- COMMAND [ARGUMENT]...",
+            .example = "traces/races/status_clear.scenario",
+            .options = options,
+            .run = explore};
 }
 
 }  // namespace tracesim::tools

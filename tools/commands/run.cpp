@@ -23,19 +23,6 @@ std::span<const FileKind> file_kinds()
     return kinds;
 }
 
-/// What a pipe has given cannot be read again, so only its name tells.
-std::string start_of(const std::string& file)
-{
-    constexpr std::streamsize enough = 64;
-    std::error_code ignored;
-    if (!std::filesystem::is_regular_file(file, ignored)) {
-        return {};
-    }
-    std::string start(enough, '\0');
-    start.resize(std::ifstream(file, std::ios::binary).read(start.data(), enough).gcount());
-    return start;
-}
-
 const FileKind& kind_of(const std::string& file)
 {
     const std::string start = file.ends_with(".scenario") ? "" : start_of(file);
@@ -95,6 +82,19 @@ void check(const Arguments& arguments)
 }
 
 }  // namespace
+
+/// What a pipe has given cannot be read again, so only its name tells.
+std::string start_of(const std::string& file)
+{
+    constexpr std::streamsize enough = 64;
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(file, ignored)) {
+        return {};
+    }
+    std::string start(enough, '\0');
+    start.resize(std::ifstream(file, std::ios::binary).read(start.data(), enough).gcount());
+    return start;
+}
 
 Command run_command()
 {

@@ -29,14 +29,14 @@ public:
     const std::string& panic() const { return panic_; }
 
     /// To follow a message. Empty if the console is.
-    std::string text() const
+    std::string text(std::string_view heading = "The console's last lines") const
     {
         std::string text;
         for (const std::string& line : lines_) {
             text += "\n  " + line;
         }
         text += line_.empty() ? "" : "\n  " + line_;
-        return text.empty() ? "" : "\nThe console's last lines:" + text;
+        return text.empty() ? "" : '\n' + std::string(heading) + ':' + text;
     }
 
 private:

@@ -4,6 +4,7 @@
 #include "model/input_error.hpp"
 #include "tools/check/check_report.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/gdb/server.hpp"
 #include "tools/messages.hpp"
 #include "tools/numbers.hpp"
 #include "tools/pc/guest_run.hpp"
@@ -57,27 +58,51 @@ std::string appended(const Arguments& arguments)
     return fmt::format("{}", fmt::join(arguments.all("append"), " "));
 }
 
-/// The first signal goes to the guest's command, if it has one, so that perf can finish its file.
-GuestRun::Ending run_to_end(GuestRun& run, const OutputSet& outputs, bool has_terminal)
-{
-    bool has_passed_one_on = has_terminal;  // There the guest gets Ctrl-C itself.
-    for (;;) {
-        if (std::optional<GuestRun::Ending> ending = run.advance()) {
-            return std::move(*ending);
-        }
-        outputs.check();
+/// Runs the guest, and between its stretches looks after the host's side.
+class Attendant {
+public:
+    Attendant(GuestRun& run, const OutputSet& outputs)
+        : run_(run), outputs_(outputs), passes_signal_on_(!run.machine().idles_in_real_time)
+    {
+    }
+
+    /// The first signal goes to the guest's command, if it has one, so that perf can finish its
+    /// file. On a terminal the guest gets Ctrl-C itself.
+    std::optional<GuestRun::Ending> advance(u64 steps)
+    {
         if (const int number = caught_signal; number != 0) {
             caught_signal = 0;
-            if (run.files() == nullptr || !run.files()->has_started() ||
-                std::exchange(has_passed_one_on, true)) {
-                return {exit_status::first_signal + number,
-                        fmt::format("stopped by signal {} at {:#x}", number,
-                                    run.machine().core().registers().rip.value)};
+            if (run_.files() == nullptr || !run_.files()->has_started() ||
+                !std::exchange(passes_signal_on_, false)) {
+                return GuestRun::Ending{exit_status::first_signal + number,
+                                        fmt::format("stopped by signal {} at {:#x}", number,
+                                                    run_.machine().core().registers().rip.value)};
             }
-            run.files()->send_signal(number);
+            run_.files()->send_signal(number);
         }
+        outputs_.check();
+        return run_.advance(steps);
     }
-}
+
+    GuestRun::Ending run_to_end(std::optional<gdb::Connection>& debugger)
+    {
+        std::optional<GuestRun::Ending> ending;
+        if (debugger) {
+            say(fmt::format("waiting for gdb: target remote 127.0.0.1:{}", debugger->port()));
+            ending = gdb::serve(*debugger, run_, std::bind_front(&Attendant::advance, this));
+            debugger.reset();
+        }
+        while (!ending) {
+            ending = advance(GuestRun::usual_steps);
+        }
+        return *ending;
+    }
+
+private:
+    GuestRun& run_;
+    const OutputSet& outputs_;
+    bool passes_signal_on_;
+};
 
 }  // namespace
 
@@ -142,6 +167,12 @@ int run_guest(Guest& guest, const Arguments& arguments)
         options.console = print_output;
     }
 
+    std::optional<gdb::Connection> debugger;
+    if (const std::optional<u64> port =
+            arguments.number("gdb", 0, std::numeric_limits<u16>::max())) {
+        debugger.emplace(static_cast<u16>(*port), [] { return caught_signal != 0; });
+    }
+
     GuestRun run(guest, profile, options);
     pc::Machine& machine = run.machine();
     const analysis::PebsStatistics statistics(run.observers());
@@ -153,7 +184,7 @@ int run_guest(Guest& guest, const Arguments& arguments)
         console->begin();
     }
     catch_signals();
-    const GuestRun::Ending ending = run_to_end(run, outputs, machine.idles_in_real_time);
+    const GuestRun::Ending ending = Attendant(run, outputs).run_to_end(debugger);
     if (!ending.message.empty()) {
         say(ending.message);
     }

@@ -13,7 +13,7 @@ GuestRun::GuestRun(Guest& guest, const model::Profile& profile, Options options)
       machine_(profile, observers_, memory_,
                {.console = [this](char letter) { unwritten_ += letter; }, .files = files_.get()})
 {
-    machine_.idles_in_real_time = !options_.streams && ::isatty(STDIN_FILENO) != 0;
+    machine_.idles_in_real_time = !options_.captured_output && ::isatty(STDIN_FILENO) != 0;
     machine_.on_unimplemented = [said = false](const std::string& message) mutable {
         if (!std::exchange(said, true)) {
             say(message);
@@ -43,8 +43,10 @@ std::unique_ptr<sharing::FileServer> GuestRun::share()
     if (!session) {
         return nullptr;
     }
-    if (options_.streams) {
-        session->input = session->output = session->error = *options_.streams;
+    if (options_.captured_output) {
+        no_input_ = process::HostDescriptor::holding("");
+        session->input = no_input_.number();
+        session->output = session->error = *options_.captured_output;
     }
     session->nanoseconds = [this, mhz = profile_.integer("clock.core_mhz")] {
         return static_cast<u64>(__uint128_t{elapsed().value} * 1000 / mhz);
@@ -77,7 +79,7 @@ std::optional<GuestRun::Ending> GuestRun::advance(u64 steps)
         const std::string name = name_of(machine_.core().registers().rip);
         return Ending{
             exit_status::simulator_failed,
-            describe_failure(outcome.message + (name.empty() ? "" : ", in " + name), tail_)};
+            describe_failure(outcome.message + (name.empty() ? "" : ", in " + name), tail_), true};
     }
     if (outcome.kind != exited) {
         return std::nullopt;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/checker/checker.hpp"
+#include "platform/process/files/host_descriptor.hpp"
 #include "platform/sharing/file_server.hpp"
 #include "tools/pc/console_tail.hpp"
 #include "tools/pc/guest.hpp"
@@ -10,23 +11,27 @@ namespace tracesim::tools {
 /// One run of a guest on a new PC.
 class GuestRun {
 public:
+    static constexpr u64 usual_steps = 1'000'000;
+
     struct Options {
         analysis::Findings* findings = nullptr;  ///< With them the checker watches.
         std::optional<u64> max_instructions;
         /// Takes what the guest writes to COM1, in pieces. It may throw.
         std::function<void(std::string_view)> console;
-        /// If set, it stands in for standard input, output and error.
-        std::optional<int> streams;
+        /// If set, a command under Linux writes to this descriptor, and has no input.
+        std::optional<int> captured_output;
     };
 
     struct Ending {
         int status = 0;
-        std::string message;  ///< Empty if the guest simply exited.
+        std::string message;      ///< Empty if the guest simply exited.
+        bool has_failed = false;  ///< By a panic, a triple fault, or a halt for good.
     };
 
     /// Loads the guest. It and the profile must outlive the run.
     GuestRun(Guest& guest, const model::Profile& profile, Options options);
 
+    const model::Profile& profile() const { return profile_; }
     pc::Machine& machine() { return machine_; }
     model::Observers& observers() { return observers_; }
     sharing::FileServer* files() { return files_.get(); }
@@ -38,7 +43,7 @@ public:
     Cycles elapsed() { return machine_.core().now() - start_; }
 
     /// Runs for a short while, or for that many steps. Returns how it ended, if it has.
-    std::optional<Ending> advance(u64 steps = 1'000'000);
+    std::optional<Ending> advance(u64 steps = usual_steps);
     bool is_at_breakpoint() const { return is_at_breakpoint_; }
 
     /// Adds what the checker finds wrong with ending here.
@@ -55,6 +60,7 @@ private:
     ConsoleTail tail_;
     std::string unwritten_;
     pc::MachineState machine_state_;  ///< At the start.
+    process::HostDescriptor no_input_;
     std::unique_ptr<sharing::FileServer> files_;
     pc::Machine machine_;
     std::optional<analysis::Checker> checker_;

@@ -151,9 +151,13 @@ SavedMachine MachineStore::get(const std::string& key, pc::GuestMemory& memory,
     Digest name;
     name.add(key);
     const fs::path path = folder_ / (name.text() + std::string(extension));
-    const process::HostDescriptor lock(::open(fs::path(path).replace_extension(".lock").c_str(),
-                                              O_RDONLY | O_CREAT | O_CLOEXEC, 0666));
-    ::flock(lock.number(), LOCK_EX);
+    process::HostDescriptor lock;
+    if (const int number = ::open(fs::path(path).replace_extension(".lock").c_str(),
+                                  O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
+        number >= 0) {
+        lock = process::HostDescriptor(number);
+        ::flock(number, LOCK_EX);
+    }
     if (std::optional<SavedMachine> machine = read(path, key, memory)) {
         return std::move(*machine);
     }

@@ -1,0 +1,89 @@
+#include "tools/pc/racing_guest.hpp"
+
+#include "library/race/race_lanes.hpp"
+#include "platform/process/files/host_descriptor.hpp"
+#include "tools/explain/terminal.hpp"
+#include "tools/pc/guest_run.hpp"
+#include "tools/views/timelines.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+namespace tracesim::tools {
+
+namespace race = library::race;
+
+namespace {
+
+constexpr u64 patience = 20, least_instructions = 10'000'000;
+
+std::string end_of(const process::HostDescriptor& file)
+{
+    ConsoleTail tail;
+    std::ifstream stream(file.link());
+    for (char letter = 0; stream.get(letter);) {
+        tail.add(letter);
+    }
+    return tail.text("Its last output");
+}
+
+}  // namespace
+
+RacingGuest::RacingGuest(Guest& guest, model::Profile profile, const analysis::Findings* findings,
+                         std::optional<u64> max_instructions)
+    : guest_(guest), profile_(std::move(profile)), findings_(findings),
+      max_instructions_(max_instructions)
+{
+}
+
+race::Result RacingGuest::run(const race::Trial& trial, bool draws_lanes)
+{
+    model::Profile profile = profile_;
+    for (const race::Setting& setting : trial.settings) {
+        profile.set(setting.name(), setting.text());
+    }
+    profile.set_seed(trial.seed.value_or(profile.seed()));
+    std::optional<analysis::Findings> findings;
+    const process::HostDescriptor output = process::HostDescriptor::holding("");
+    GuestRun::Options options{findings_ != nullptr ? &findings.emplace(*findings_) : nullptr,
+                              max_instructions_};
+    options.captured_output = output.number();
+    if (!guest_.session()) {
+        options.console = [&](std::string_view text) {
+            std::ofstream(output.link(), std::ios::app) << text;
+        };
+    }
+
+    race::Result result;
+    GuestRun run(guest_, profile, options);
+    result.usage.listen(run.observers());
+    Timelines timelines({});
+    if (draws_lanes) {
+        timelines.watch({"", profile, run.observers(), run.machine().units()});
+    }
+    std::optional<GuestRun::Ending> ending;
+    while (!ending) {
+        ending = run.advance();
+    }
+    run.conclude();
+    result.lanes = race::lanes_of_race(timelines.finish(), style_of_output());
+
+    const u64 retired = run.machine().core().instructions_retired();
+    const bool has_errors = findings && findings->has_errors();
+    if (ending->status != 0 || has_errors) {
+        const bool has_hung = retired == max_instructions_;
+        result.ending = ending->has_failed ? race::Ending::crashed
+                        : has_hung         ? race::Ending::hung
+                                           : race::Ending::failed;
+        result.message = fmt::format(
+            "On {}: {}{}\n{}", profile.name,
+            ending->message.empty() ? fmt::format("exit status {}", ending->status)
+                                    : ending->message,
+            ending->has_failed ? "" : end_of(output), has_errors ? findings->to_text() : "");
+    }
+    max_instructions_ = max_instructions_.value_or(patience * retired + least_instructions);
+    return result;
+}
+
+}  // namespace tracesim::tools

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "analysis/checker/finding.hpp"
+#include "library/race/explorer.hpp"
+#include "tools/pc/guest.hpp"
+
+namespace tracesim::tools {
+
+/// A guest as a test for the race explorer. It fails if its status is not 0, or the checker finds
+/// an error. It gets no input, and its output is kept for the report.
+class RacingGuest {
+public:
+    /// `findings` are none, but know what to suppress; null turns the checker off. Without a limit
+    /// of instructions, a run hangs if it takes far longer than the first one did.
+    RacingGuest(Guest& guest, model::Profile profile, const analysis::Findings* findings,
+                std::optional<u64> max_instructions);
+
+    library::race::Result run(const library::race::Trial& trial, bool draws_lanes);
+
+    /// What a run that hangs is stopped at.
+    std::optional<u64> max_instructions() const { return max_instructions_; }
+
+private:
+    Guest& guest_;
+    model::Profile profile_;
+    const analysis::Findings* findings_;
+    std::optional<u64> max_instructions_;
+};
+
+}  // namespace tracesim::tools
