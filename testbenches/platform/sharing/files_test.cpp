@@ -91,10 +91,10 @@ TEST_F(Sharing, ASecondRunGetsTheSameReplies)
         start();
         const u32 file = create("result");
         write(file, "data");
-        const std::string replies = attributes(file).bytes + attributes(work).bytes +
-                                    call(Treaddir, open(work, {}), u64{0}, 1000).bytes +
-                                    attributes(open(root, {"outside", "secret"})).bytes +
-                                    call(Tstatfs, work).bytes;
+        std::string replies = attributes(file).bytes + attributes(work).bytes +
+                              call(Treaddir, open(work, {}), u64{0}, 1000).bytes +
+                              attributes(open(root, {"outside", "secret"})).bytes +
+                              call(Tstatfs, work).bytes;
         read(last_fid);
         return replies;
     };
