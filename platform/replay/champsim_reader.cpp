@@ -188,7 +188,7 @@ x86::Cost ChampSimReader::cost_of(const ChampSimRecord& record, const Effects& e
     // path.
     const bool moves_stack = writes(record, stack_pointer) && (use.loads || use.stores);
     const auto matters = [&](u8 name) {
-        return name != 0 && name != instruction_pointer && !(name == stack_pointer && moves_stack);
+        return name != 0 && name != instruction_pointer && (name != stack_pointer || !moves_stack);
     };
     x86::Cost cost = x86::Cost::independent();
     for (const u8 name : record.source_registers) {

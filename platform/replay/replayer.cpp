@@ -69,7 +69,7 @@ public:
             if (std::holds_alternative<Step>(ahead_)) {
                 run_steps(limit - core_.instructions_retired());
             } else {
-                std::visit([this](const auto& record) { play(record); }, ahead_);
+                std::visit([this](const auto& record) { this->play(record); }, ahead_);
                 ahead_ = source_->next();
             }
         }

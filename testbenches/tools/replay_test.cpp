@@ -177,8 +177,8 @@ TEST_F(Replay, ADamagedTraceRunsOrIsRefused)
     std::mt19937_64 random(7);
     for (int turn = 0; turn < 40; ++turn) {
         std::string damaged = whole;
-        damaged[header.size() + random() % (whole.size() - header.size())] ^=
-            static_cast<char>(1U << random() % 8);
+        char& byte = damaged[header.size() + random() % (whole.size() - header.size())];
+        byte = static_cast<char>(byte ^ 1 << random() % 8);
         scratch_.write("bad", damaged);
         const Result result = tracesim("run bad -q -e cycles:pp,intel_pt//u -c 53");
         EXPECT_TRUE(result.status == 0 ||

@@ -25,7 +25,11 @@ std::span<const FileKind> file_kinds()
 
 const FileKind& kind_of(const std::string& file)
 {
-    const std::string start = file.ends_with(".scenario") ? "" : start_of(file);
+    if (std::error_code ignored;
+        file.ends_with(".scenario") || std::filesystem::is_directory(file, ignored)) {
+        return file_kinds().back();
+    }
+    const std::string start = start_of(file);
     return *std::ranges::find_if(
         file_kinds(), [&](const FileKind& kind) { return kind.recognises(file, start); });
 }
