@@ -71,7 +71,7 @@ TEST_F(SamplingChoices, WithNoThresholdTheFirstRecordsAreKeptOrWithAWrapTheLast)
             line.erase(0, line.find("overflow_ip"));
         }
         EXPECT_EQ(lines.size(), number_at(summary, "/events/0/samples"));
-        EXPECT_EQ(lines.size() + number_at(summary, "/events/0/lost"),
+        EXPECT_EQ(static_cast<double>(lines.size()) + number_at(summary, "/events/0/lost"),
                   number_at(summary, "/pebs_records"));
         return lines;
     };
