@@ -165,13 +165,13 @@ TEST_F(SessionFiles, ATerminalIsRawOnlyWhileTheGuestHasItAll)
     session.input = session.error = slave;
     start();
     open(control, {"events"});
-    EXPECT_TRUE(description().ends_with("ssft\0y24\0x80\0"s));
+    EXPECT_TRUE(description().ends_with("ssft\0y24"s + '\0' + "x80" + '\0'));
     EXPECT_FALSE(is_raw());
 
     session.output = slave;
     start();
     read_frame(open(control, {"events"}), 1);
-    EXPECT_TRUE(description().ends_with("sttt\0y24\0x80\0"s));
+    EXPECT_TRUE(description().ends_with("sttt\0y24"s + '\0' + "x80" + '\0'));
     EXPECT_TRUE(is_raw());
     window.ws_col = 100;
     ::ioctl(master, TIOCSWINSZ, &window);
