@@ -246,6 +246,38 @@ TEST_F(Sweep, TheShippedStudiesAreValid)
     EXPECT_EQ(lines_of(result.err).size(), 6);
 }
 
+TEST_F(Sweep, TheHowTosPatchFitsTheSource)
+{
+    const Result result = shell(R"(cd "$1"; sed -n '/^```diff/,/^```$/p' docs/what-if.md |
+                                   patch -p1 --dry-run --force --fuzz 0)");
+    EXPECT_EQ(result.status, 0) << result.out;
+    EXPECT_THAT(result.out, HasSubstr("pebs_assist.cpp"));
+}
+
+TEST_F(Sweep, ATraceGivesItsProgramsFiguresAndACutOneIsAMarkedRow)
+{
+    ASSERT_EQ(shell("env -i PATH=/usr/local/bin:/usr/bin:/bin \"$0\" stat --export-trace whole "
+                    "true </dev/null >/dev/null; head -c 50001 whole >cut")
+                  .status,
+              0);
+    scratch_.write("study.toml", R"(
+[fixed]
+events = "cycles:pp"
+period = 1009
+[vary]
+work = [{ name = "program", program = "true" }, { name = "whole", file = "whole" },
+        { name = "cut", file = "cut" }]
+)");
+    EXPECT_EQ(sweep().status, 1);
+    const std::vector<Row> rows = this->rows();
+    EXPECT_GT(std::stoi(rows.at(0).at("samples")), 0);
+    EXPECT_EQ(rows.at(1).at("samples"), rows[0].at("samples"));
+    EXPECT_EQ(rows.at(1).at("cycles"), rows[0].at("cycles"));
+    EXPECT_EQ(rows.at(2).at("status"), "failed");
+    EXPECT_THAT(rows.at(2).at("message"), ContainsRegex("(offset|byte) [0-9]+"));
+    EXPECT_FALSE(scratch_.has("perf.data"));
+}
+
 // With indices up to 1, six tasks take three arrays.
 TEST_F(Sweep, SlurmGivesTheSameResultsInPieces)
 {

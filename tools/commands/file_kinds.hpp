@@ -23,4 +23,7 @@ FileKind image_files();
 FileKind trace_files();
 FileKind scenario_files();
 
+/// By its name and its first bytes. Whatever is of no other kind is taken for a scenario.
+const FileKind& kind_of(const std::string& file);
+
 }  // namespace tracesim::tools

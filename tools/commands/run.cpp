@@ -23,17 +23,6 @@ std::span<const FileKind> file_kinds()
     return kinds;
 }
 
-const FileKind& kind_of(const std::string& file)
-{
-    if (std::error_code ignored;
-        file.ends_with(".scenario") || std::filesystem::is_directory(file, ignored)) {
-        return file_kinds().back();
-    }
-    const std::string start = start_of(file);
-    return *std::ranges::find_if(
-        file_kinds(), [&](const FileKind& kind) { return kind.recognises(file, start); });
-}
-
 bool lists(std::span<const Option> options, std::string_view name)
 {
     return std::ranges::count(options, name, &Option::name) != 0;
@@ -98,6 +87,17 @@ std::string start_of(const std::string& file)
     std::string start(enough, '\0');
     start.resize(std::ifstream(file, std::ios::binary).read(start.data(), enough).gcount());
     return start;
+}
+
+const FileKind& kind_of(const std::string& file)
+{
+    if (std::error_code ignored;
+        file.ends_with(".scenario") || std::filesystem::is_directory(file, ignored)) {
+        return file_kinds().back();
+    }
+    const std::string start = start_of(file);
+    return *std::ranges::find_if(
+        file_kinds(), [&](const FileKind& kind) { return kind.recognises(file, start); });
 }
 
 Command run_command()

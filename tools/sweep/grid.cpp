@@ -78,13 +78,11 @@ std::vector<Point> points_of(const Study& study)
             continue;
         }
         const PointSettings settings = settings_at(study, levels);
-        // A check sets up a machine, so points that differ only in a counted seed share one.
+        Job job = settings.job(study, inputs);
+        // A check sets up a machine, so points that differ only in their seeds share one.
         const Setting* const seed = settings.find(seed_axis);
-        const bool is_plain =
-            seed != nullptr && seed->values.front().size() < 10 &&
-            seed->values.front().find_first_not_of("0123456789") == std::string::npos;
-        if (checked.insert((is_plain ? settings.without(seed_axis) : settings).arguments())
-                .second) {
+        const bool has_new_seed = seed != nullptr && checked.insert(seed->values).second;
+        if (checked.insert(settings.without(seed_axis).arguments()).second || has_new_seed) {
             if (const std::string fault = settings.fault(); !fault.empty()) {
                 culprit_of(fault, settings)
                     .reject(levels.empty()
@@ -92,13 +90,7 @@ std::vector<Point> points_of(const Study& study)
                                 : fmt::format("{} (at {})", fault, describe(study, levels)));
             }
         }
-        points.push_back({levels,
-                          {.folder = study.folder,
-                           .environment = settings.environment(),
-                           .arguments = settings.arguments(),
-                           .standard_input = settings.standard_input(),
-                           .inputs = settings.inputs(inputs),
-                           .timeout_seconds = study.timeout_seconds}});
+        points.push_back({levels, std::move(job)});
     } while (advance(study, levels));
     if (points.empty()) {
         throw model::InputError(fmt::format("{}: [[skip]] leaves no point", study.name));

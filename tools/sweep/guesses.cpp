@@ -23,8 +23,9 @@ std::vector<std::string_view> idle_parts(const json::value& run, const model::Se
     const json::value* const events = run.as_object().if_contains("events");
     const bool is_scenario = run.as_object().contains("verdict");
     const bool is_known = events != nullptr && !events->as_array().empty();
+    const bool is_pc = !is_known && !is_scenario;
     const bool may_trace = !is_known && !settings.is_ideal();
-    bool interrupts = has(run, "/pmis") || (!is_known && !is_scenario);
+    bool interrupts = has(run, "/pmis") || is_pc;
     bool traces = may_trace;
     bool stores_branches = may_trace;
     bool tags_loads = may_trace;
@@ -50,7 +51,9 @@ std::vector<std::string_view> idle_parts(const json::value& run, const model::Se
     unless(traces, {"pt."});
     unless(stores_branches, {"bts."});
     unless(is_timed, {"core.", "cache.", "tlb."});
-    unless(!is_scenario, {"host.", "process.", "clock."});
+    unless(!is_scenario, {"clock."});
+    unless(is_known, {"host.", "process."});
+    unless(is_pc, {"pc."});
     return idle;
 }
 

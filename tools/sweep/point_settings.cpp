@@ -2,6 +2,7 @@
 
 #include "model/input_error.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/commands/file_kinds.hpp"
 
 #include <fmt/core.h>
 
@@ -19,9 +20,9 @@ constexpr auto own_keys =
     std::to_array<std::string_view>({"command", "stdin", "inputs", "environment"});
 
 /// All points would write the same file, or a study says it in another way.
-constexpr auto withheld_options =
-    std::to_array<std::string_view>({"output", "json", "junit", "log", "vcd", "html", "check-json",
-                                     "test-vector", "export-trace", "set", "help"});
+constexpr auto withheld_options = std::to_array<std::string_view>(
+    {"output", "json", "junit", "log", "vcd", "html", "check-json", "test-vector", "export-trace",
+     "console", "gdb", "set", "help"});
 
 /// A study has plainer words for two options.
 std::string_view key_of(const Option& option)
@@ -151,13 +152,15 @@ Words PointSettings::arguments() const
         }
     }
     // Only the summary is wanted, and closing lines would hide why a program failed.
-    for (const Option& option : runner.options) {
+    const Words& operands = find(workload_slot)->values;
+    for (const Option& option :
+         runner.name == "run" ? kind_of(operands.front()).options : runner.options) {
         if (option.name == "output" || option.name == "quiet") {
             words.emplace_back(option.name == "quiet" ? "--quiet" : "--output=/dev/null");
         }
     }
     words.emplace_back("--");
-    std::ranges::copy(find(workload_slot)->values, std::back_inserter(words));
+    std::ranges::copy(operands, std::back_inserter(words));
     return words;
 }
 
@@ -206,6 +209,20 @@ Words PointSettings::inputs(KnownInputs& known) const
     }
     std::ranges::sort(files);
     return files;
+}
+
+Job PointSettings::job(const Study& study, KnownInputs& known) const
+{
+    Job job{.folder = study.folder,
+            .environment = environment(),
+            .arguments = arguments(),
+            .standard_input = standard_input(),
+            .inputs = inputs(known),
+            .timeout_seconds = study.timeout_seconds};
+    if (const auto complete = find_workload_kind(find(workload_slot)->key)->complete) {
+        complete(job);
+    }
+    return job;
 }
 
 std::string PointSettings::fault() const

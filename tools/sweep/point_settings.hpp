@@ -22,14 +22,15 @@ public:
     const Setting* find(std::string_view slot) const;
 
     Words arguments() const;
-    Words environment() const;
-    std::string standard_input() const;
-    Words inputs(KnownInputs& known) const;
+    Job job(const Study& study, KnownInputs& known) const;
     /// Why the command would refuse the arguments. Empty if it would not.
     std::string fault() const;
 
 private:
     const Command& command() const;
+    Words environment() const;
+    std::string standard_input() const;
+    Words inputs(KnownInputs& known) const;
 
     std::vector<const Setting*> settings_;
 };

@@ -1,6 +1,8 @@
 #include "tools/sweep/workloads.hpp"
 
 #include "model/input_error.hpp"
+#include "tools/commands/file_kinds.hpp"
+#include "tools/linux/kernel_files.hpp"
 #include "tools/scenario/runner.hpp"
 
 #include <boost/algorithm/string/split.hpp>
@@ -53,7 +55,7 @@ Words inputs_of_file(const Words& value, const std::string& /*search_path*/)
             fmt::format("'{}' is not one file; paths start at the study's folder", file.string()));
     }
     Words inputs{file};
-    if (scenario::lower_case(file.extension().string()) == ".scenario") {
+    if (kind_of(file).name == scenario_files().name) {
         const scenario::Source source = scenario::read_source(file);
         scenario::Scenario read = source.quoting_errors([&] { return read_scenario(source); });
         read.cases.push_back(read.opening);
@@ -75,6 +77,22 @@ Words inputs_of_linux(const Words& command, const std::string& /*search_path*/)
     return inputs;
 }
 
+// Debian's kernel is fetched here, once, and a newer one in the cache makes for new points.
+void add_kernel(Job& job)
+{
+    const auto has = [](const Words& words, std::string_view start) {
+        return std::ranges::any_of(
+            words, [&](const std::string& word) { return word.starts_with(start); });
+    };
+    const Words options(job.arguments.begin(), std::ranges::find(job.arguments, "--"));
+    if (!has(options, "--kernel=")) {
+        job.inputs.push_back(debian_kernel(has(options, "--headers")).image);
+    }
+    if (!has(job.environment, "XDG_CACHE_HOME=")) {
+        job.environment.push_back("XDG_CACHE_HOME=" + cache_folder().parent_path().string());
+    }
+}
+
 }  // namespace
 
 std::span<const WorkloadKind> workload_kinds()
@@ -82,7 +100,7 @@ std::span<const WorkloadKind> workload_kinds()
     static const std::vector<WorkloadKind> kinds{
         {"program", {"record", "stat"}, true, inputs_of_program},
         {"file", {"run"}, false, inputs_of_file},
-        {"linux", {"linux"}, true, inputs_of_linux},
+        {"linux", {"linux"}, true, inputs_of_linux, add_kernel},
     };
     return kinds;
 }

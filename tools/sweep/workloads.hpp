@@ -2,7 +2,7 @@
 
 // The kinds of thing that a study can run, and the files that each depends on.
 
-#include "tools/sweep/study.hpp"
+#include "tools/sweep/job.hpp"
 
 #include <span>
 
@@ -14,6 +14,8 @@ struct WorkloadKind {
     bool is_command = false;  ///< Its value is a command line, and no file's name.
     /// The files that are known beforehand to matter. Throws InputError if it cannot run.
     Words (*inputs)(const Words& value, const std::string& search_path) = nullptr;
+    /// If given, it adds what else a job of this kind needs.
+    void (*complete)(Job& job) = nullptr;
 };
 
 std::span<const WorkloadKind> workload_kinds();
