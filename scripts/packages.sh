@@ -12,7 +12,8 @@ build_packages=(
 test_packages=(
     libgtest-dev libgmock-dev librapidcheck-dev libipt-dev
     cpio zstd gzip xz-utils sqlite3 lua5.4 perl python3 valgrind llvm-16 chromium fonts-dejavu-core
-    slurm-wlm patch
+    slurm-wlm
+    gdb kmod patch
 )
 lint_packages=(clang-format-16 clang-tidy-16 shellcheck eslint node-typescript)
 

@@ -13,7 +13,8 @@ function(tracesim_suite name)
     target_link_libraries(${name} PRIVATE tracesim_test_main ${ARGN})
     # Optimising test bodies costs more build time than it saves.
     target_compile_options(${name} PRIVATE -O0)
-    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+    # scripts/test-linux runs the suites whose names end in Long.
+    gtest_discover_tests(${name} TEST_FILTER "-*Long.*" DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt platform/*/CMakeLists.txt)

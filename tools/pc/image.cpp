@@ -4,6 +4,7 @@
 #include "platform/pc/entry_state.hpp"
 #include "tools/input_file.hpp"
 
+#include <boost/core/demangle.hpp>
 #include <fmt/format.h>
 #include <gelf.h>
 
@@ -153,7 +154,10 @@ std::string Image::name_of(LinearAddress address, pc::Machine& /*machine*/,
         // Labels of assembly code have no size.
         if (next != symbols_.begin() &&
             (next[-1].size == 0 || offset - next[-1].offset < next[-1].size)) {
-            return fmt::format("{}+{:#x}", next[-1].name, offset - next[-1].offset);
+            const std::string& name = next[-1].name;
+            return fmt::format("{}+{:#x}",
+                               name.starts_with("_Z") ? boost::core::demangle(name.c_str()) : name,
+                               offset - next[-1].offset);
         }
     }
     return {};

@@ -1,0 +1,130 @@
+// Debian's kernel and stock perf on the simulated PC. whole_linux_test.cpp has the long cases.
+
+#include "testbenches/pc/linux_test.hpp"
+
+#include <fstream>
+
+namespace tracesim::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+class Linux : public LinuxTest {
+protected:
+    std::string debian_kernel(const std::string& options = "") const
+    {
+        const Result result =
+            scratch_.run(Words{"env", "XDG_CACHE_HOME=" + cache(), SOURCE "/scripts/get-kernel"} +
+                         words(options));
+        EXPECT_EQ(result.status, 0) << result.err;
+        return words(result.out).at(0);
+    }
+};
+
+TEST_F(Linux, FindsThePmuAndSamplesWithPebs)
+{
+    run_cleanly("",
+                std::string(quick_start) + "record pebs -e cycles:pp -c 10007 " + hot_functions);
+    EXPECT_THAT(scratch_.read("dmesg"), HasSubstr("PEBS fmt3+, Skylake events, 32-deep LBR"));
+    expect_profile("pebs", "cycles:pp", "hot_function");
+}
+
+// covers PT-149 PT-150 PT-151 PT-152 PT-153 PT-154 PT-156
+TEST_F(Linux, CountsAndTracesWhatRecordDoes)
+{
+    run_cleanly("", std::string(quick_start) + "program=" + freestanding + R"(
+        perf stat -x , -o counts -e instructions:u,branches:u $program
+        record small -e intel_pt//u --per-thread -m ,4 $program
+        record filtered -e intel_pt//u --filter "filter twice @ $program" $program
+        record snapshot -e intel_pt//u --per-thread -Se -m ,64 $program)");
+    const Words path = path_without_linux();
+    ASSERT_GT(path.size(), 50'000U);
+    EXPECT_TRUE(path_in("small") == path);
+    EXPECT_TRUE(path_in("snapshot") == path);
+    const Words symbols = words(read_with_perf("filtered", "script --itrace=i1i -F ip,sym"));
+    EXPECT_GT(symbols.size(), 1000U);
+    EXPECT_EQ(2 * std::ranges::count(symbols, "twice"), symbols.size());
+
+    const Words alone =
+        lines_of(tracesim("stat -x , -e instructions:u,branches:u", {freestanding}).err);
+    for (const std::string& line : alone) {
+        EXPECT_THAT(scratch_.read("counts"), HasSubstr('\n' + line.substr(0, line.find(':'))));
+    }
+    EXPECT_EQ(alone.size(), 2U);
+}
+
+TEST_F(Linux, TheFastPathChangesNothing)
+{
+    const std::string script = "exec perf stat -x , -e cycles,instructions:k,branch-misses true";
+    const Result fast = in_linux("--log /dev/stdout", script);
+    const Result slow = in_linux("--log /dev/stdout --set sim.step=true", script);
+    EXPECT_THAT(fast.err, ContainsRegex("[0-9]{5},,instructions:k"));
+    EXPECT_EQ(fast.err, slow.err);
+    EXPECT_THAT(fast.out, HasSubstr("msr_written"));
+    EXPECT_EQ(fast.out, slow.out);
+}
+
+// The tutorial of docs/linux.md.
+TEST_F(Linux, AFindingNamesTheFunctionOfAModuleThatIsGoneByThen)
+{
+    const fs::path package = debian_kernel("--headers");
+    const fs::path modules = *fs::directory_iterator(package / "lib/modules");
+    fs::copy(SOURCE "/examples/linux_module", scratch_.path());
+    const Words make{"make", "-C", modules / "build", "M=" + scratch_.path().string()};
+    const std::string test = "insmod count.ko; rmmod count; dmesg | tail -n 1";
+    ASSERT_EQ(scratch_.run(make).status, 0);
+    const Result wrong = in_linux("--check", test);
+    EXPECT_EQ(wrong.status, 1);
+    EXPECT_THAT(wrong.err,
+                ContainsRegex(
+                    R"(\(start_counter\+0x[0-9a-f]+ \[count\]\): error.*counter-write-truncated)"));
+
+    scratch_.run(words("sed -i s/MSR_IA32_PERFCTR0/MSR_IA32_PMC0/ count.c"));
+    ASSERT_EQ(scratch_.run(make).status, 0);
+    EXPECT_THAT(run_cleanly("", test), ContainsRegex("count: 100[0-9] branches"));
+}
+
+TEST_F(Linux, ADamagedSavedMachineIsNoticedAndRemade)
+{
+    const fs::path own_cache = scratch_.path() / "cache";
+    fs::create_directories(own_cache / "tracesim");
+    fs::create_directory_symlink(fs::path(debian_kernel()).parent_path(),
+                                 own_cache / "tracesim/kernels");
+    const auto uptime = [&] { return in_linux("--memory 160", "cat /proc/uptime", own_cache); };
+    const Result first = uptime();
+    ASSERT_EQ(first.status, 0) << first.err;
+    for (const fs::directory_entry& file :
+         fs::directory_iterator(own_cache / "tracesim/machines")) {
+        if (file.path().extension() == ".machine") {
+            std::fstream(file.path()).seekp(20'000'000) << "damage";
+        }
+    }
+    const Result second = uptime();
+    EXPECT_THAT(second.err, HasSubstr("is damaged, so Linux boots again"));
+    const Result third = uptime();
+    EXPECT_EQ(third.err, "");
+    EXPECT_EQ(second.out, first.out);
+    EXPECT_EQ(third.out, first.out);
+}
+
+TEST_F(Linux, EndsWithTheCauseAndTheConsoleIfTheKernelCannotGoOn)
+{
+    const Result panic = in_linux("", "echo c >/proc/sysrq-trigger");
+    EXPECT_EQ(panic.status, 125);
+    EXPECT_THAT(panic.err, AllOf(HasSubstr("the kernel panicked: sysrq triggered crash"),
+                                 HasSubstr(" at 0xffffffff8"), HasSubstr("last lines:")));
+    for (const auto& [options, cause] : std::vector<std::pair<std::string, std::string>>{
+             {"--memory 32", "too little memory"},
+             {"--memory 88", "memory"},
+             {"--kernel /etc/passwd", "is not a Linux kernel"}}) {
+        const Result result = in_linux(options, "true");
+        EXPECT_EQ(result.status, 125) << options;
+        EXPECT_THAT(result.err, HasSubstr(cause));
+    }
+}
+
+}  // namespace
+}  // namespace tracesim::test
