@@ -133,6 +133,9 @@ void Engine::follow_address_space()
 void Engine::forget_branches()
 {
     pipeline_.forget_branches();
+    if (twin_) {
+        twin_->pipeline().forget_branches();
+    }
 }
 
 // Whether an instruction lies past the horizon is known only once it has been executed and timed.

@@ -49,6 +49,17 @@ public:
         return false;
     }
 
+    /// Makes the newest line of this one's set the next to be replaced, once the set is full.
+    void demote(u64 line)
+    {
+        Entry* const set = &newest(line);
+        std::rotate(set, set + 1, std::find_if(set, set + ways_, [](auto& way) {
+                        return way.line == Tag{}.line;
+                    }));
+    }
+
+    u64 set_of(u64 line) const { return line % sets_; }
+
     void evict(u64 line)
     {
         Entry* const set = &newest(line);

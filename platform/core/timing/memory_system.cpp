@@ -118,6 +118,12 @@ DataSource MemorySystem::look_beyond_l1(u64 line)
     if (l3_.touch(line)) {
         return DataSource::l3;
     }
+    // Bimodal insertion: a stream passes through one way, so that the older lines survive it.
+    constexpr u64 kept_one_in = 32;
+    if (config_.l3_bimodal_spacing != 0 && l3_.set_of(line) % config_.l3_bimodal_spacing == 0 &&
+        ++bimodal_misses_ % kept_one_in != 0) {
+        l3_.demote(line);
+    }
     note_miss().events |= {Event::llc_misses};
     return DataSource::memory;
 }

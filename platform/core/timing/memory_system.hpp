@@ -126,6 +126,7 @@ private:
     Ticks load_done_ = 0;
     std::vector<Ticks> fill_buffers_;  ///< When each is free again. They are taken in turn.
     std::size_t next_fill_buffer_ = 0;
+    u64 bimodal_misses_ = 0;
     RecentStores stores_;
 };
 

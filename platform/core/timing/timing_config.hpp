@@ -49,6 +49,7 @@ struct TimingConfig {
     CacheConfig l1_data;
     CacheConfig l2;
     CacheConfig l3;
+    u64 l3_bimodal_spacing;
     u64 memory_latency;
     CacheConfig l1_tlb;
     CacheConfig l2_tlb;
