@@ -4,6 +4,7 @@
 #include "model/cpuid.hpp"
 #include "model/msr.hpp"
 #include "model/parameters/settings.hpp"
+#include "model/profiles/extensions.hpp"
 #include "model/profiles/pt_capabilities.hpp"
 #include "model/retirement.hpp"
 
@@ -89,8 +90,6 @@ enum class Feature : u8 {
     trace_messages_spoil_lbr,          ///< BTS-11
     pt_suspends_lbr,                   ///< PT-19
     pt_in_vmx,                         ///< IA32_VMX_MISC[14] (PT-17)
-    xsave,                             ///< With XSAVEOPT.
-    xsaves,                            ///< With XSAVEC (PT-18).
 };
 
 /// LBR-02
@@ -123,6 +122,7 @@ struct Profile : Settings {
     bool has_bts_ring_filters = true;  ///< PMU-04
     u64 perf_capabilities = 0;         ///< PMU-18
     u64 features = 0;                  ///< A bit for each Feature.
+    Extensions extensions;
     CounterSet pebs_counters;
     CounterSet pdir_counters;          ///< Those that have it whatever their event (PEBS-13).
     CounterSet reduced_skid_counters;  ///< PEBS-14
@@ -151,6 +151,7 @@ struct Profile : Settings {
     {
         return (features & bit(static_cast<unsigned>(feature))) != 0;
     }
+    bool has(Extension extension) const { return extensions.has(extension); }
     bool has_full_width_writes() const { return announces(perf_capability::full_width_writes); }
     bool has_metrics() const { return announces(perf_capability::metrics); }
     bool has_trap_like_pebs() const { return announces(perf_capability::pebs_trap); }

@@ -196,14 +196,27 @@ void read_features(const toml::node& node, Profile& profile)
                                          "bts_prediction",
                                          "trace_messages_spoil_lbr",
                                          "pt_suspends_lbr",
-                                         "pt_in_vmx",
-                                         "xsave",
-                                         "xsaves"};
+                                         "pt_in_vmx"};
     for (const auto& [key, value] : as_table(node, names)) {
         const u64 feature =
             bit(static_cast<unsigned>(std::ranges::find(names, key.str()) - names.begin()));
         profile.features =
             as_boolean(value) ? profile.features | feature : profile.features & ~feature;
+    }
+}
+
+void read_extensions(const toml::node& node, Extensions& extensions)
+{
+    const std::vector<std::string> names(extension_names.begin(), extension_names.end());
+    for (const auto& [key, value] : as_table(node, names)) {
+        const auto index = std::ranges::find(names, key.str()) - names.begin();
+        extensions.set(static_cast<Extension>(index), as_boolean(value));
+    }
+    using enum Extension;
+    for (const auto& [extension, needed] :
+         {std::pair{avx, xsave}, {xsaves, xsave}, {avx2, avx}, {fma, avx}, {f16c, avx}}) {
+        require(!extensions.has(extension) || extensions.has(needed), node,
+                fmt::format("the extension {} needs {}", name_of(extension), name_of(needed)));
     }
 }
 
@@ -401,6 +414,8 @@ void read_sections(const toml::table& file, Profile& profile)
             read_pmu(node, profile);
         } else if (key == "features") {
             read_features(node, profile);
+        } else if (key == "extensions") {
+            read_extensions(node, profile.extensions);
         } else if (key == "lbr") {
             read_lbr(node, profile.lbr);
         } else if (key == "registers") {

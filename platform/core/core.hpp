@@ -135,6 +135,9 @@ public:
 
     /// The bytes and disassembly of the instruction at RIP, for messages.
     std::string describe_instruction();
+    /// After a fault at RIP: if it is the #UD of an extension that the core lacks, which one, and
+    /// the instruction.
+    std::optional<std::string> describe_missing_extension(const Fault& fault);
 
 private:
     std::unique_ptr<Engine> engine_;

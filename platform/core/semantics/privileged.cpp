@@ -170,17 +170,17 @@ Handler bind_port(Decoded& decoded)
 
 // Extended state
 
-template <model::Feature feature>
+template <model::Extension extension>
 void require_xsave(const Cpu& cpu)
 {
-    if ((cpu.system.cr4 & cr4::os_xsave) == 0 || !cpu.profile.has(feature)) {
+    if ((cpu.system.cr4 & cr4::os_xsave) == 0 || !cpu.profile.has(extension)) {
         throw Fault{Vector::invalid_opcode};
     }
 }
 
 void get_extended_control(Cpu& cpu, const Instruction& /*instruction*/)
 {
-    require_xsave<model::Feature::xsave>(cpu);
+    require_xsave<model::Extension::xsave>(cpu);
     if (ecx(cpu) != 0) {
         throw Fault{Vector::general_protection};
     }
@@ -189,7 +189,7 @@ void get_extended_control(Cpu& cpu, const Instruction& /*instruction*/)
 
 void set_extended_control(Cpu& cpu, const Instruction& /*instruction*/)
 {
-    require_xsave<model::Feature::xsave>(cpu);
+    require_xsave<model::Extension::xsave>(cpu);
     require_ring_0(cpu);
     const u64 value = edx_and_eax(cpu);
     if (ecx(cpu) != 0 || (value & 1U) == 0 || (value & ~user_states(cpu.profile)) != 0) {
@@ -201,7 +201,7 @@ void set_extended_control(Cpu& cpu, const Instruction& /*instruction*/)
 template <auto move_state, SaveFormat format>
 void move_extended_state(Cpu& cpu, const Instruction& instruction)
 {
-    using enum model::Feature;
+    using enum model::Extension;
     require_xsave<format == SaveFormat::standard ? xsave : xsaves>(cpu);
     if (format == SaveFormat::supervisor) {
         require_ring_0(cpu);

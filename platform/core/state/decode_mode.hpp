@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/types.hpp"
+#include "model/profiles/extensions.hpp"
 
 namespace tracesim::x86 {
 
@@ -13,9 +13,11 @@ struct DecodeMode {
         task_switched = 1U << 2,     ///< CR0.TS
         unmonitored_wait = 1U << 3,  ///< CR0.MP is clear.
         no_sse = 1U << 4,            ///< CR4.OSFXSR is clear.
+        no_avx = 1U << 5,            ///< The part has AVX, and CR4.OSXSAVE or XCR0 keeps it off.
     };
 
     u8 bits = 0;
+    model::Extensions extensions = model::Extensions::all();  ///< They never change.
 
     constexpr bool has(unsigned any) const { return (bits & any) != 0; }
 };

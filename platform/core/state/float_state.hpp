@@ -89,9 +89,10 @@ struct X87State {
     void set_tag_word(u16 tags);
 };
 
-/// The x87, MMX and SSE registers. A new one is as a Linux process starts with it.
+/// The x87, MMX, SSE and AVX registers. A new one is as a Linux process starts with it.
 struct FloatState {
     std::array<Xmm, 16> xmm{};
+    std::array<Xmm, 16> ymm_high{};  ///< Bits 255:128 of each.
     u32 mxcsr = mxcsr_bits::initial;
     X87State x87;
 };

@@ -30,8 +30,17 @@ inline constexpr u64 performance_counters = model::bit(8);
 inline constexpr u64 os_fxsr = model::bit(9);
 inline constexpr u64 os_simd_exceptions = model::bit(10);
 inline constexpr u64 user_mode_instruction_prevention = model::bit(11);
+inline constexpr u64 segment_base_access = model::bit(16);  ///< FSGSBASE
 inline constexpr u64 os_xsave = model::bit(18);
 }  // namespace cr4
+
+/// The bits of XCR0, IA32_XSS and an XSAVE header.
+namespace state_component {
+inline constexpr u64 x87 = model::bit(0);
+inline constexpr u64 sse = model::bit(1);
+inline constexpr u64 avx = model::bit(2);
+inline constexpr u64 trace = model::bit(8);
+}  // namespace state_component
 
 namespace efer {
 inline constexpr u64 system_calls = model::bit(0);
@@ -83,7 +92,7 @@ struct SystemRegisters {
               cr4::user_mode_instruction_prevention;
     u64 efer =
         efer::system_calls | efer::long_mode_enable | efer::long_mode_active | efer::no_execute;
-    u64 xcr0 = 1;
+    u64 xcr0 = state_component::x87;
     bool code_is_long = true;  ///< CS.L
 
     TableRegister gdt;
@@ -104,6 +113,7 @@ struct SystemRegisters {
     u64 pat = 0x0007'0406'0007'0406;
     u64 speculation_control = 0;
     u64 misc_features = 0;
+    u64 random_draws = 0;  ///< By RDRAND and RDSEED.
 
     std::array<u64, 4> debug_address{};
     u64 dr6 = dr6::always_one;

@@ -60,7 +60,7 @@ void write_cr0(Cpu& cpu, u64 value)
 void write_cr4(Cpu& cpu, u64 value)
 {
     const u64 writable =
-        cr4_writable | (cpu.profile.has(model::Feature::xsave) ? cr4::os_xsave : 0);
+        cr4_writable | (cpu.profile.has(model::Extension::xsave) ? cr4::os_xsave : 0);
     require((value & ~writable) == 0);
     require((value & cr4::physical_address_extension) != 0 || !cpu.system.in_long_mode());
     const u64 changed = std::exchange(cpu.system.cr4, value) ^ value;

@@ -161,12 +161,12 @@ void check(const Header& header, u64 enabled, SaveFormat format, bool may_be_com
 
 u64 user_states(const model::Profile& profile)
 {
-    return profile.has(model::Feature::xsave) ? x87_state | sse_state : 0;
+    return profile.has(model::Extension::xsave) ? x87_state | sse_state : 0;
 }
 
 u64 supervisor_states(const model::Profile& profile)
 {
-    return profile.has(model::Feature::xsaves) && profile.has_pt() ? trace_state : 0;
+    return profile.has(model::Extension::xsaves) && profile.has_pt() ? trace_state : 0;
 }
 
 model::CpuidResult extended_state_leaf(const Cpu& cpu, u32 subleaf)
@@ -182,7 +182,7 @@ model::CpuidResult extended_state_leaf(const Cpu& cpu, u32 subleaf)
     }
     if (subleaf == 1) {
         const u64 enabled = enabled_states(cpu, SaveFormat::supervisor);
-        return cpu.profile.has(model::Feature::xsaves)
+        return cpu.profile.has(model::Extension::xsaves)
                    ? model::CpuidResult{xsaveopt | xsavec | xsaves,
                                         size_of(enabled, enabled | is_compacted),
                                         static_cast<u32>(supervisor)}
@@ -228,7 +228,7 @@ void restore_extended_state(Cpu& cpu, LinearAddress area, u64 wanted, SaveFormat
     require_aligned(area);
     const u64 states = wanted & enabled_states(cpu, format);
     const auto header = cpu.load<Header>(area + fxsave_size);
-    check(header, enabled_states(cpu, format), format, cpu.profile.has(model::Feature::xsaves));
+    check(header, enabled_states(cpu, format), format, cpu.profile.has(model::Extension::xsaves));
     const u64 loaded = states & header.states;
     std::vector<std::byte> image(size_of(loaded, header.layout));
     cpu.mmu.read(area, image);

@@ -70,7 +70,7 @@ Stored find_stored(Cpu& cpu, u32 address)
     case msr::pat:
         return {&system.pat, 0x0707'0707'0707'0707};
     case msr::xss:
-        return cpu.profile.has(model::Feature::xsaves)
+        return cpu.profile.has(model::Extension::xsaves)
                    ? Stored{&system.xss, supervisor_states(cpu.profile)}
                    : Stored{};
     case msr::star:
