@@ -26,8 +26,7 @@ protected:
 
 TEST_F(Linux, FindsThePmuAndSamplesWithPebs)
 {
-    run_cleanly("",
-                std::string(quick_start) + "record pebs -e cycles:pp -c 10007 " + hot_functions);
+    run_cleanly("", std::string(quick_start) + "record pebs -e cycles:pp -c 10007 ./hot_functions");
     EXPECT_THAT(scratch_.read("dmesg"), HasSubstr("PEBS fmt3+, Skylake events, 32-deep LBR"));
     expect_profile("pebs", "cycles:pp", "hot_function");
 }
@@ -35,7 +34,7 @@ TEST_F(Linux, FindsThePmuAndSamplesWithPebs)
 // covers PT-149 PT-150 PT-151 PT-152 PT-153 PT-154 PT-156
 TEST_F(Linux, CountsAndTracesWhatRecordDoes)
 {
-    run_cleanly("", std::string(quick_start) + "program=" + freestanding + R"(
+    run_cleanly("", std::string(quick_start) + R"(program=./freestanding
         perf stat -x , -o counts -e instructions:u,branches:u $program
         record small -e intel_pt//u --per-thread -m ,4 $program
         record filtered -e intel_pt//u --filter "filter twice @ $program" $program
@@ -58,13 +57,12 @@ TEST_F(Linux, CountsAndTracesWhatRecordDoes)
 
 TEST_F(Linux, TheFastPathChangesNothing)
 {
-    const std::string script = "exec perf stat -x , -e cycles,instructions:k,branch-misses true";
-    const Result fast = in_linux("--log /dev/stdout", script);
-    const Result slow = in_linux("--log /dev/stdout --set sim.step=true", script);
-    EXPECT_THAT(fast.err, ContainsRegex("[0-9]{5},,instructions:k"));
-    EXPECT_EQ(fast.err, slow.err);
-    EXPECT_THAT(fast.out, HasSubstr("msr_written"));
-    EXPECT_EQ(fast.out, slow.out);
+    const std::string script = std::string(quick_start) + R"(
+        record /tmp/all -c 1009 -e '{cycles:pp,branches}' -e intel_pt// -m 64,64 ./freestanding
+        cat /tmp/all.data)";
+    const Result fast = in_linux("", script);
+    EXPECT_GT(fast.out.size(), 50'000U) << fast.err;
+    EXPECT_TRUE(fast.out == in_linux("--set sim.step=true", script).out);
 }
 
 // The tutorial of docs/linux.md.
@@ -118,7 +116,8 @@ TEST_F(Linux, EndsWithTheCauseAndTheConsoleIfTheKernelCannotGoOn)
                                  HasSubstr(" at 0xffffffff8"), HasSubstr("last lines:")));
     for (const auto& [options, cause] : std::vector<std::pair<std::string, std::string>>{
              {"--memory 32", "too little memory"},
-             {"--memory 88", "memory"},
+             {"--append rdinit=/none",
+              "did not boot: the kernel panicked: VFS: Unable to mount root"},
              {"--kernel /etc/passwd", "is not a Linux kernel"}}) {
         const Result result = in_linux(options, "true");
         EXPECT_EQ(result.status, 125) << options;

@@ -9,6 +9,15 @@ namespace tracesim::test {
 /// Runs stock perf under Debian's kernel, and reads what it leaves with the host's.
 class LinuxTest : public CommandTest {
 protected:
+    /// The guest has a /tmp of its own, which may hide the build folder.
+    LinuxTest()
+    {
+        for (const std::string name :
+             {"freestanding", "hot_functions", "libwarm_library.so", "chase"}) {
+            std::filesystem::copy(GUESTS "/" + name, scratch_.path());
+        }
+    }
+
     /// perf spends a billion instructions on the kernel's symbols and modules, unless they are
     /// hidden.
     static constexpr std::string_view quick_start =
@@ -25,8 +34,9 @@ protected:
     Result in_linux(const std::string& options, const std::string& script,
                     const std::string& cache_folder = cache()) const
     {
-        return scratch_.run(Words{"env", "XDG_CACHE_HOME=" + cache_folder, TRACESIM, "linux"} +
-                            words(options) + Words{"--", "sh", "-ec", script});
+        return scratch_.run(
+            Words{"env", "LD_LIBRARY_PATH=.", "XDG_CACHE_HOME=" + cache_folder, TRACESIM, "linux"} +
+            words(options) + Words{"--", "sh", "-ec", script});
     }
 
     /// Runs it under the checker. Neither that nor the kernel may complain.

@@ -21,8 +21,7 @@ class EveryCpuLong : public LinuxTest, public testing::WithParamInterface<Genera
 
 TEST_P(EveryCpuLong, BootsAndSamples)
 {
-    run_cleanly("--cpu " + GetParam().cpu,
-                std::string(quick_start) + "program=" + hot_functions + R"(
+    run_cleanly("--cpu " + GetParam().cpu, std::string(quick_start) + R"(program=./hot_functions
         record plain -e cycles -c 20011 $program
         record precise -e cycles:p -c 20011 $program)");
     EXPECT_THAT(scratch_.read("dmesg"), ContainsRegex(GetParam().announcement));
@@ -51,9 +50,9 @@ class PerfLong : public LinuxTest, public testing::WithParamInterface<std::strin
 protected:
     std::string run(const std::string& script) const
     {
-        return run_cleanly("--cpu " + GetParam(), std::string(quick_start) +
-                                                      "program=" + hot_functions +
-                                                      "; plain=" + freestanding + '\n' + script);
+        return run_cleanly("--cpu " + GetParam(),
+                           std::string(quick_start) +
+                               "program=./hot_functions plain=./freestanding\n" + script);
     }
 };
 
@@ -79,7 +78,7 @@ TEST_P(PerfLong, SamplesInEveryWay)
         record chains -g -e cycles:pp -c 20011 $program
         record branches -b -e cycles:u -c 20011 $program
         record stack --call-graph lbr -e cycles:u -c 20011 $program
-        perf mem record -q -B -N --no-bpf-event -c 101 -o memory.data )" GUESTS "/chase");
+        perf mem record -q -B -N --no-bpf-event -c 101 -o memory.data ./chase)");
     expect_profile("by_rate", "cycles:pp", "hot_function");
     expect_profile("large", "cycles:pp", "hot_function");
     for (const std::string name : {"chains", "stack"}) {
@@ -138,8 +137,8 @@ using LinuxLong = LinuxTest;
 TEST_F(LinuxLong, SamplesAndTracesWithPageTableIsolation)
 {
     run_cleanly("--append mitigations=auto --append pti=on",
-                std::string(quick_start) + "record pebs -e cycles:pp -c 10007 " + hot_functions +
-                    "; record trace -e intel_pt//u " + freestanding);
+                std::string(quick_start) + "record pebs -e cycles:pp -c 10007 ./hot_functions" +
+                    "; record trace -e intel_pt//u ./freestanding");
     EXPECT_THAT(scratch_.read("dmesg"), HasSubstr("page tables isolation: enabled"));
     expect_profile("pebs", "cycles:pp", "hot_function");
     EXPECT_TRUE(path_in("trace") == path_without_linux());

@@ -24,6 +24,12 @@ public:
     /// What it wrote to the console before that state.
     virtual std::string_view earlier_console() const { return {}; }
 
+    /// Who is to blame for the access that the core is making.
+    virtual LinearAddress author_of_access(pc::Machine& machine, const pc::GuestMemory& /*memory*/)
+    {
+        return machine.core().current_instruction();
+    }
+
     /// "start+0x10", or empty. The memory is that of the machine that it last loaded.
     virtual std::string name_of(LinearAddress address, pc::Machine& machine,
                                 const pc::GuestMemory& memory) = 0;

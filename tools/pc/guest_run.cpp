@@ -25,7 +25,7 @@ GuestRun::GuestRun(Guest& guest, const model::Profile& profile, Options options)
                 return analysis::Place{.file = "the kernel's boot"};
             }
             // By the time of a finding, the module that made the access may be gone.
-            const LinearAddress address = machine_.core().current_instruction();
+            const LinearAddress address = guest_.author_of_access(machine_, memory_);
             return analysis::Place{.address = address, .symbol = name_of(address)};
         };
         machine_.units().watch(checker_.emplace(profile, observers_, machine_.units().probe(),

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tracesim::tools {
 
 namespace {
@@ -48,6 +50,16 @@ std::string key_of(const model::Profile& profile)
     return key;
 }
 
+constexpr u64 accessor_frame_bytes = 64;
+
+/// Paravirtual calls are patched into direct ones.
+bool follows_a_call(LinearAddress address, pc::Machine& machine)
+{
+    constexpr u8 call = 0xe8, call_length = 5;
+    u8 opcode = 0;
+    return machine.linear_memory().read(address - call_length, {&opcode, 1}) && opcode == call;
+}
+
 }  // namespace
 
 LinuxGuest::LinuxGuest(KernelFiles kernel, std::string appended, u64 memory_size,
@@ -73,6 +85,30 @@ pc::MachineState LinuxGuest::load(const model::Profile& profile, pc::GuestMemory
         return boot_linux(kernel_, command_line, boot_profile_, memory);
     });
     return booted_.state;
+}
+
+// A kernel that can run paravirtualised reaches MSRs through functions such as native_write_msr.
+// Their frames are small, so the caller is the first return address near the top of the stack.
+LinearAddress LinuxGuest::author_of_access(pc::Machine& machine, const pc::GuestMemory& memory)
+{
+    const auto is_accessor = [&](LinearAddress address) {
+        const std::string name = name_of(address, machine, memory);
+        return std::ranges::any_of(std::array{"read_msr", "write_msr", "rdmsr", "wrmsr"},
+                                   [&](const char* part) { return name.find(part) != name.npos; });
+    };
+    const LinearAddress instruction = machine.core().current_instruction();
+    if (!is_accessor(instruction)) {
+        return instruction;
+    }
+    const LinearAddress top{machine.core().registers()[x86::rsp]};
+    for (u64 offset = 0; offset < accessor_frame_bytes; offset += sizeof top) {
+        LinearAddress word;
+        machine.linear_memory().read(top + offset, {reinterpret_cast<u8*>(&word), sizeof word});
+        if (follows_a_call(word, machine) && !is_accessor(word)) {
+            return word;
+        }
+    }
+    return instruction;
 }
 
 std::string LinuxGuest::name_of(LinearAddress address, pc::Machine& machine,

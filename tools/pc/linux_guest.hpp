@@ -20,6 +20,7 @@ public:
     std::optional<sharing::Session> session() const override;
     std::string_view earlier_console() const override { return booted_.console; }
     pc::MachineState load(const model::Profile& profile, pc::GuestMemory& memory) override;
+    LinearAddress author_of_access(pc::Machine& machine, const pc::GuestMemory& memory) override;
     std::string name_of(LinearAddress address, pc::Machine& machine,
                         const pc::GuestMemory& memory) override;
 
