@@ -59,7 +59,7 @@ std::optional<json::object> Store::read(const Job& job) const
 {
     std::ifstream stream(file_of(job));
     json::error_code error;
-    const json::value value = json::parse(stream, error);
+    const json::value value = json::parse(stream, error, {}, {.allow_invalid_utf8 = true});
     const json::object* const kept = value.if_object();
     using enum json::kind;
     if (kept == nullptr || !holds(*kept, "status", string) || !holds(*kept, "message", string) ||

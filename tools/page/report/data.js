@@ -68,7 +68,9 @@ function marksOf(plot, measure) {
     for (const row of study.rows) {
         const place = shown.map((axis) => levelOf(row, axis));
         if (!place.includes(-1) && held.every((axis) => isAtHeld(row, axis))) {
-            groups.set(place.join(), [...(groups.get(place.join()) ?? []), row]);
+            const group = groups.get(place.join()) ?? [];
+            group.push(row);
+            groups.set(place.join(), group);
         }
     }
     return [...groups.values()].flatMap((rows) => {

@@ -215,7 +215,11 @@ function footnotes(plot, marks) {
     const held = heldAxes(plot).map(
         (axis) => `${axis.name} is ${axis.labels[plot.where[axis.name] ?? 0]}`,
     );
-    const first = [most > 1 ? [`Means of ${seeds} seeds, with 95% intervals`] : [], held].flat();
+    const absent = plot.y
+        .filter((name) => !study.measures.some((measure) => measure.name === name))
+        .map((name) => `no row has ${name}`);
+    const means = most > 1 ? [`Means of ${seeds} seeds, with 95% intervals`] : [];
+    const first = [...means, ...held, ...absent];
     return [first.join("; "), study.guessed && `Rests on guessed ${study.guessed}`].filter(Boolean);
 }
 
