@@ -74,6 +74,9 @@ bool measure_stub(const Scratch& scratch);
 bool measure_lessons(const Scratch& scratch);
 bool measure_page(const Scratch& scratch);
 
+// boot.cpp
+bool measure_boot(const Scratch& scratch);
+
 // workers.cpp
 bool measure_workers(const Scratch& scratch);
 

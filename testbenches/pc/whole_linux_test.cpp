@@ -134,6 +134,15 @@ INSTANTIATE_TEST_SUITE_P(Linux, TraceLong, testing::Values("skylake", "icelake")
 
 using LinuxLong = LinuxTest;
 
+// covers PT-155
+TEST_F(LinuxLong, TracesThroughTablesOfOneEntry)
+{
+    run_cleanly("--cpu broadwell",
+                std::string(quick_start) +
+                    "record small -e intel_pt//u --per-thread -m ,8 ./freestanding");
+    EXPECT_TRUE(path_in("small") == path_without_linux());
+}
+
 TEST_F(LinuxLong, SamplesAndTracesWithPageTableIsolation)
 {
     run_cleanly("--append mitigations=auto --append pti=on",
