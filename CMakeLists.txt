@@ -28,6 +28,7 @@ add_subdirectory(library)
 add_subdirectory(tools)
 
 include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 if(TRACESIM_TESTS)
     enable_testing()

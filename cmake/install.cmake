@@ -6,7 +6,28 @@ include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tracesim)
 set(systemc_headers ${CMAKE_INSTALL_INCLUDEDIR}/tracesim/systemc)
 
-install(TARGETS tracesim COMPONENT command)
+set(data_folder ${CMAKE_INSTALL_DATADIR}/tracesim)
+set(manual_page ${PROJECT_BINARY_DIR}/package/tracesim.1)
+
+add_custom_command(OUTPUT ${manual_page} DEPENDS tracesim packaging/make-manual
+    COMMAND ${PROJECT_SOURCE_DIR}/packaging/make-manual $<TARGET_FILE:tracesim> ${manual_page})
+add_custom_target(manual ALL DEPENDS ${manual_page})
+
+block()
+    set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
+    install(TARGETS tracesim)
+    install(FILES ${manual_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+    install(FILES packaging/tracesim.bash RENAME tracesim
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+    install(FILES README.md LICENSE TYPE DOC)
+    install(FILES LICENSE RENAME copyright TYPE DOC)
+    install(DIRECTORY docs TYPE DOC)
+    install(DIRECTORY examples studies traces DESTINATION ${data_folder})
+    install(DIRECTORY model/profiles DESTINATION ${data_folder} FILES_MATCHING PATTERN *.toml)
+    get_target_property(images images MANUALLY_ADDED_DEPENDENCIES)
+    list(TRANSFORM images PREPEND ${PROJECT_BINARY_DIR}/images/)
+    install(FILES ${images} DESTINATION ${data_folder}/images)
+endblock()
 
 install(TARGETS tracesim_shared EXPORT tracesim COMPONENT library
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -5,17 +5,15 @@
 build_packages=(
     g++ cmake make ninja-build pkg-config linux-perf
     libsystemc-dev libboost1.81-dev libboost-program-options1.81-dev libboost-json1.81-dev
-    libboost-iostreams1.81-dev
     libzydis-dev libsimde-dev libelf-dev libtomlplusplus-dev libfmt-dev libpfm4-dev node-d3
     libboost-iostreams1.81-dev libxxhash-dev kmod
 )
 test_packages=(
     libgtest-dev libgmock-dev librapidcheck-dev libipt-dev
     cpio zstd gzip xz-utils sqlite3 lua5.4 perl python3 valgrind llvm-16 chromium fonts-dejavu-core
-    slurm-wlm
-    gdb kmod patch
+    slurm-wlm gdb patch dpkg-dev file
 )
-lint_packages=(clang-format-16 clang-tidy-16 shellcheck eslint node-typescript)
+lint_packages=(clang-format-16 clang-tidy-16 shellcheck eslint node-typescript flake8)
 
 # Installs those of the named packages that are missing, as root or through sudo. Leaves standard
 # input and output alone, because they belong to the guest.

@@ -33,16 +33,28 @@ class Bench:
         """Returns standard output. A command that fails ends the comparison."""
         command = [str(word) for word in words]
         done = subprocess.run(
-            command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, check=False,
-            env={"PATH": "/usr/bin:/bin", "HOME": ".", **(environment or {})})
+            command,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+            env={"PATH": "/usr/bin:/bin", "HOME": ".", **(environment or {})},
+        )
         if done.returncode != 0:
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
         return done.stdout
 
     def summary(self, options, *program, environment=None):
         """What --json writes for `tracesim OPTIONS -- PROGRAM`."""
-        self.run(self.tracesim, *options.split(), "--json", "summary.json", "--", *program,
-                 environment=environment)
+        self.run(
+            self.tracesim,
+            *options.split(),
+            "--json",
+            "summary.json",
+            "--",
+            *program,
+            environment=environment,
+        )
         return json.loads((self.folder / "summary.json").read_text())
 
     def samples(self, fields):
@@ -51,8 +63,11 @@ class Bench:
 
     def parameter(self, cpu, name):
         listing = self.run(self.tracesim, "list", "parameters", "--cpu", cpu).decode()
-        return next(int(words[words.index("=") + 1]) for words in map(str.split, listing.splitlines())
-                    if words[:1] == [name])
+        return next(
+            int(words[words.index("=") + 1])
+            for words in map(str.split, listing.splitlines())
+            if words[:1] == [name]
+        )
 
     def build(self, source):
         """Compiles a guest, and returns how to run it. One in assembly has no C library."""

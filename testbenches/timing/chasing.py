@@ -1,4 +1,4 @@
-"""Pointer chasing: each level's latency in the cycles and in PEBS records, and misses that overlap."""
+"""Pointer chasing: each level's latency in cycles and in PEBS records, and misses that overlap."""
 
 import collections
 import re
@@ -19,15 +19,20 @@ LEVELS = {
 
 
 def cycles_a_load(bench, cpu, program):
-    cycles, loads = struct.unpack("<2Q", bench.run(bench.tracesim, "stat", "--cpu", cpu, "--", *program))
+    cycles, loads = struct.unpack(
+        "<2Q", bench.run(bench.tracesim, "stat", "--cpu", cpu, "--", *program)
+    )
     return cycles / loads
 
 
 def sampled_loads(bench, cpu, program):
     """The median latency of the chase's records, their most common source, and its share."""
     bench.summary(f"record --cpu {cpu} -e mem-loads -d -W -c 211", *program)
-    records = [re.search(r"LVL (.*?) hit.* (\d+) +[0-9a-f]+ chase$", line)
-               for line in bench.samples("data_src,weight,ip,sym") if line.endswith(" chase")]
+    records = [
+        re.search(r"LVL (.*?) hit.* (\d+) +[0-9a-f]+ chase$", line)
+        for line in bench.samples("data_src,weight,ip,sym")
+        if line.endswith(" chase")
+    ]
     source, count = collections.Counter(record[1] for record in records).most_common(1)[0]
     return statistics.median_low(int(record[2]) for record in records), source, count / len(records)
 
@@ -39,14 +44,37 @@ def compare(bench):
     for cpu in CPUS:
         for level, (kib, parameter, perf_name) in LEVELS.items():
             latency = bench.parameter(cpu, parameter)
-            one, four, sixteen = (cycles_a_load(bench, cpu, [rings, kib, chains]) for chains in (1, 4, 16))
+            one, four, sixteen = (
+                cycles_a_load(bench, cpu, [rings, kib, chains]) for chains in (1, 4, 16)
+            )
             weight, source, share = sampled_loads(bench, cpu, [rings, kib, 1])
-            rows.append([cpu, f"{level}, {kib} KiB", latency, f"{one:.1f}", weight,
-                         f"{source}, {share:.0%}", f"{four:.1f}", f"{sixteen:.1f}"])
+            rows.append(
+                [
+                    cpu,
+                    f"{level}, {kib} KiB",
+                    latency,
+                    f"{one:.1f}",
+                    weight,
+                    f"{source}, {share:.0%}",
+                    f"{four:.1f}",
+                    f"{sixteen:.1f}",
+                ]
+            )
             place = f"{level} on {cpu}"
             result.require(abs(error(one, latency)) <= TARGET, f"the cycles of {place}")
             result.require(weight == latency and perf_name in source, f"the records of {place}")
             result.require(four < one / 3, f"overlap in {place}")
     result.tables["chasing"] = table(
-        ["CPU", "Ring", "Parameter", "Cycles a load", "PEBS latency", "PEBS source", "4 chains", "16 chains"], rows)
+        [
+            "CPU",
+            "Ring",
+            "Parameter",
+            "Cycles a load",
+            "PEBS latency",
+            "PEBS source",
+            "4 chains",
+            "16 chains",
+        ],
+        rows,
+    )
     return result

@@ -13,14 +13,20 @@ import loops
 import silicon
 from bench import Bench
 
-PARTS = {"loops": loops.compare, "caches": caches.compare, "chasing": chasing.compare,
-         "silicon": silicon.compare}
+PARTS = {
+    "loops": loops.compare,
+    "caches": caches.compare,
+    "chasing": chasing.compare,
+    "silicon": silicon.compare,
+}
 
 
 def rewrite(page, tables):
     text = page.read_text()
     for name, table in tables.items():
-        text, places = re.subn(rf"(?<=<!-- {name} -->\n\n)(\|.*\n)*", lambda _, new=table: new, text)
+        text, places = re.subn(
+            rf"(?<=<!-- {name} -->\n\n)(\|.*\n)*", lambda _, new=table: new, text
+        )
         if places != 1:
             raise SystemExit(f"{page} needs one line <!-- {name} -->, and has {places}")
     page.write_text(text)
@@ -37,7 +43,9 @@ def main():
     misses = []
     for part in options.only or PARTS:
         with tempfile.TemporaryDirectory() as folder:
-            result = PARTS[part](Bench(options.tracesim.resolve(), pathlib.Path(folder), options.quick))
+            result = PARTS[part](
+                Bench(options.tracesim.resolve(), pathlib.Path(folder), options.quick)
+            )
         misses += result.misses
         if options.page:
             rewrite(options.page, result.tables)

@@ -1,6 +1,7 @@
 """Cycles a turn of small loops, against llvm-mca.
 
-A line of a .loops file is `latency|throughput NAME: INSTRUCTION; ...`, in Intel syntax. `4x ` before
+A line of a .loops file is `latency|throughput NAME: INSTRUCTION; ...`, in Intel syntax.
+`4x ` before
 an instruction repeats it, and `{a,b}` in one makes a copy for each alternative. DEC and JNZ close
 the loop. RSI points to a pointer to itself with zeros behind it, and RDI to other memory.
 """
@@ -36,7 +37,9 @@ def read_loops(name):
     for line in (HERE / name).read_text().splitlines():
         if line and not line.startswith("#"):
             bound, title, body = re.fullmatch(r"(latency|throughput) (.*?): (.*)", line).groups()
-            loops.append(Loop(bound, title, [one for part in body.split(";") for one in expand(part)]))
+            loops.append(
+                Loop(bound, title, [one for part in body.split(";") for one in expand(part)])
+            )
     return loops
 
 
@@ -48,20 +51,31 @@ def simulated(bench, loops):
     """For each CPU, the cycles of each loop. The difference of two runs drops the loop's ends."""
     bodies = "".join(f"begin_loop\n{assembly(loop)}end_loop\n" for loop in loops)
     source = bench.folder / "loops.S"
-    source.write_text(f'#define TURNS {TURNS}\n#include "{HERE}/guests/loop_timer.S"\n{bodies}leave_program\n')
+    source.write_text(
+        f'#define TURNS {TURNS}\n#include "{HERE}/guests/loop_timer.S"\n{bodies}leave_program\n'
+    )
     program = bench.build(source)
     cycles = {}
     for cpu in CPUS:
         output = bench.run(bench.tracesim, "stat", "--cpu", cpu, "--", program)
-        cycles[cpu] = [(long - short) / TURNS for _, short, long in struct.iter_unpack("<3Q", output)]
+        cycles[cpu] = [
+            (long - short) / TURNS for _, short, long in struct.iter_unpack("<3Q", output)
+        ]
     return cycles
 
 
 def predicted(bench, loops, cpu):
     regions = "".join(f"# LLVM-MCA-BEGIN\n{assembly(loop)}# LLVM-MCA-END\n" for loop in loops)
     (bench.folder / "regions.s").write_text(".intel_syntax noprefix\n" + regions)
-    report = bench.run("llvm-mca-16", "-mtriple=x86_64", f"-mcpu={cpu}", f"-iterations={MCA_TURNS}",
-                       "-all-views=false", "-summary-view", "regions.s").decode()
+    report = bench.run(
+        "llvm-mca-16",
+        "-mtriple=x86_64",
+        f"-mcpu={cpu}",
+        f"-iterations={MCA_TURNS}",
+        "-all-views=false",
+        "-summary-view",
+        "regions.s",
+    ).decode()
     return [int(total) / MCA_TURNS for total in re.findall(r"Total Cycles: +(\d+)", report)]
 
 
@@ -74,18 +88,40 @@ def compare(bench):
         rows = [[loop.name, loop.bound] for loop in loops]
         for cpu in CPUS:
             errors = []
-            for row, mine, theirs in zip(rows, ours[cpu], predicted(bench, loops, cpu), strict=True):
+            for row, mine, theirs in zip(
+                rows, ours[cpu], predicted(bench, loops, cpu), strict=True
+            ):
                 row += [f"{mine:.1f}", f"{theirs:.1f}", percent(error(mine, theirs))]
                 errors.append(abs(error(mine, theirs)))
-            medians = [statistics.median(e for e, loop in zip(errors, loops) if loop.bound in bounds)
-                       for bounds in (("latency", "throughput"), ("latency",), ("throughput",))]
+            medians = [
+                statistics.median(e for e, loop in zip(errors, loops) if loop.bound in bounds)
+                for bounds in (("latency", "throughput"), ("latency",), ("throughput",))
+            ]
             figures = [*medians, statistics.mean(errors), max(errors)]
-            overview.append([name.replace("_", " "), cpu, len(loops),
-                             *(f"{figure:.1%}" for figure in figures), sum(e > TARGET for e in errors)])
+            overview.append(
+                [
+                    name.replace("_", " "),
+                    cpu,
+                    len(loops),
+                    *(f"{figure:.1%}" for figure in figures),
+                    sum(e > TARGET for e in errors),
+                ]
+            )
             result.require(max(medians) <= TARGET, f"median error of the {name} loops on {cpu}")
         head = [column for cpu in CPUS for column in (cpu, "llvm-mca", "Error")]
         result.tables[f"{name} loops"] = table(["Loop", "Bound by", *head], rows)
     result.tables["loops"] = table(
-        ["Set", "CPU", "Loops", "Median error", "Latency-bound", "Throughput-bound", "Mean", "Worst",
-         f"Loops over {TARGET:.0%}"], overview)
+        [
+            "Set",
+            "CPU",
+            "Loops",
+            "Median error",
+            "Latency-bound",
+            "Throughput-bound",
+            "Mean",
+            "Worst",
+            f"Loops over {TARGET:.0%}",
+        ],
+        overview,
+    )
     return result

@@ -9,13 +9,22 @@ NOP_SIZE = 8
 NOPS = 32
 
 # The CPU, the event, and where all samples landed on silicon.
-SKID = [("haswell", "branches", "NOP 9"), ("haswell", "branches:pp", "JNZ"),
-        ("sandybridge", "branches:p", "NOP 1")]
+SKID = [
+    ("haswell", "branches", "NOP 9"),
+    ("haswell", "branches:pp", "JNZ"),
+    ("sandybridge", "branches:p", "NOP 1"),
+]
 # A turn takes 8.25 cycles, so the place of a plain sample depends on the period.
 SKID_PERIODS = range(10001, 10005)
 
 # The overhead with a PMI for each record, and with a large threshold, by period.
-BATCHING = {10003: (15, 5), 20003: (15.7, 4), 40003: (8.7, 2.5), 80003: (4.1, 1.4), 100003: (3.6, 1.2)}
+BATCHING = {
+    10003: (15, 5),
+    20003: (15.7, 4),
+    40003: (8.7, 2.5),
+    80003: (4.1, 1.4),
+    100003: (3.6, 1.2),
+}
 
 
 def instruction_at(offset):
@@ -30,16 +39,29 @@ def skid(bench, nops, result):
         offsets = []
         for period in SKID_PERIODS:
             bench.summary(f"record --cpu {cpu} -e {event} -c {period}", nops)
-            offsets += [int(re.search(r"nops\+(\w+)", line)[1], 16)
-                        for line in bench.samples("ip,sym,symoff")]
+            offsets += [
+                int(re.search(r"nops\+(\w+)", line)[1], 16)
+                for line in bench.samples("ip,sym,symoff")
+            ]
         places = collections.Counter(map(instruction_at, sorted(offsets)))
-        rows.append([cpu, f"`{event}`", published, len(offsets),
-                     ", ".join(f"{place}: {count / len(offsets):.0%}" for place, count in places.items())])
+        rows.append(
+            [
+                cpu,
+                f"`{event}`",
+                published,
+                len(offsets),
+                ", ".join(
+                    f"{place}: {count / len(offsets):.0%}" for place, count in places.items()
+                ),
+            ]
+        )
         if ":" in event:
             result.require(list(places) == [published], f"{event} on {cpu} lands on {published}")
         else:
-            result.require(all(4 * NOP_SIZE <= offset < 16 * NOP_SIZE for offset in offsets),
-                           f"{event} on {cpu} lands well past the branch")
+            result.require(
+                all(4 * NOP_SIZE <= offset < 16 * NOP_SIZE for offset in offsets),
+                f"{event} on {cpu} lands well past the branch",
+            )
     result.tables["skid"] = table(["CPU", "Event", "On silicon", "Samples", "Simulated"], rows)
 
 
@@ -47,11 +69,24 @@ def batching(bench, nops, result):
     plain = bench.summary("stat", nops)["cycles"]
     rows = []
     for period, (single, batched) in BATCHING.items():
-        each, large = (bench.summary(f"record -e cycles:pp -c {period} {threshold}", nops)["cycles"] / plain - 1
-                       for threshold in ("--pebs-threshold 0", ""))
-        rows.append([period, f"{each:.1%}", f"{large:.1%}", f"{each / large:.1f}", f"{single / batched:.1f}"])
+        each, large = (
+            bench.summary(f"record -e cycles:pp -c {period} {threshold}", nops)["cycles"] / plain
+            - 1
+            for threshold in ("--pebs-threshold 0", "")
+        )
+        rows.append(
+            [
+                period,
+                f"{each:.1%}",
+                f"{large:.1%}",
+                f"{each / large:.1f}",
+                f"{single / batched:.1f}",
+            ]
+        )
         result.require(3 <= each / large <= 4, f"batching is 3 to 4 times cheaper at {period}")
-    result.tables["batching"] = table(["Period", "A PMI a record", "Batched", "Ratio", "On silicon"], rows)
+    result.tables["batching"] = table(
+        ["Period", "A PMI a record", "Batched", "Ratio", "On silicon"], rows
+    )
 
 
 def compare(bench):

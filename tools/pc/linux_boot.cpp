@@ -46,7 +46,6 @@ struct RandomSeed {
     std::array<u64, 4> seed{};
 };
 
-constexpr u64 fast_strings = 1;  ///< Of IA32_MISC_ENABLE, which firmware sets.
 constexpr u64 end_of_low_memory = 0x9'fc00;
 /// What the kernel needs besides itself before it has a console on which to complain.
 constexpr u64 least_spare_memory = 8 * pc::mebibyte;
@@ -84,6 +83,17 @@ void write_boot_parameters(const KernelImage& image, const std::string& command_
     memory.put(start + boot::setup_data, pc::boot_extras.value);
 }
 
+/// Linux takes a counter that holds junk (PMU-07) for a broken PMU (LNX-03).
+std::vector<model::MsrWritten> firmware_writes(const model::Profile& profile)
+{
+    constexpr u64 fast_strings = 1;
+    std::vector<model::MsrWritten> writes{{model::msr::misc_enable, fast_strings}};
+    for (const model::CounterId counter : profile.general_counters()) {
+        writes.push_back({model::msr::pmc0 + counter.index(), 0});
+    }
+    return writes;
+}
+
 SavedMachine load(const KernelFiles& kernel, const std::string& command_line,
                   const model::Profile& profile, pc::GuestMemory& memory)
 {
@@ -109,7 +119,7 @@ SavedMachine load(const KernelFiles& kernel, const std::string& command_line,
 
     x86::CoreState core = pc::long_mode_entry(memory, {image.entry.value});
     core.registers[x86::rsi] = pc::boot_information.value;
-    return {.state = {.core = core, .unit_writes = {{model::msr::misc_enable, fast_strings}}},
+    return {.state = {.core = core, .unit_writes = firmware_writes(profile)},
             .symbol_printer = find_symbol_printer(image)};
 }
 
@@ -166,7 +176,7 @@ std::string kernel_command_line(const model::Profile& profile, const std::string
     // given, and self-tests and defences against wrong paths, which the core has not, are left out.
     const std::string line = fmt::format(
         "console=ttyS0 earlyprintk=ttyS0 quiet panic=-1 reboot=t nowatchdog tsc=reliable "
-        "tsc_early_khz={} no_timer_check cryptomgr.notests mitigations=off rodata=off acpi=off {}",
+        "tsc_early_khz={} no_timer_check cryptomgr.notests mitigations=off acpi=off {}",
         profile.integer("clock.core_mhz") * 1000, appended);
     if (line.size() > boot::longest_command_line) {
         throw model::InputError(
