@@ -40,7 +40,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Generation{"goldmont", "PEBS fmt3.*Goldmont events"},
                     Generation{"goldmont-plus", "PEBS fmt3.*Goldmont plus events"},
                     Generation{"tremont", "PEBS fmt4.*Tremont events"},
-                    Generation{"icelake", "PEBS fmt4.*baseline.*Icelake events, 32-deep LBR"},
+                    Generation{"icelake", "PEBS fmt4.*baseline.*Icelake events.*32-deep LBR"},
                     Generation{"sapphirerapids", "PEBS fmt4.*Sapphire Rapids events"}),
     [](const auto& test) {
         return test.param.cpu == "goldmont-plus" ? "goldmont_plus" : test.param.cpu;
@@ -58,10 +58,9 @@ protected:
 
 TEST_P(PerfLong, MultiplexesMoreEventsThanCounters)
 {
-    run(R"(twenty="for n in `seq -s ' ' 20`; do $program; done"
-        perf stat -x , -o counts -e `yes branches:u | head -n 11 | paste -s -d ,` sh -c "$twenty"
-        perf stat -x , -o exact -e branches:u sh -c "$twenty"
-        )");
+    run(R"(echo 1 >/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms
+        perf stat -x , -o counts -e `yes branches:u | head -n 11 | paste -s -d ,` $program 3000000
+        perf stat -x , -o exact -e branches:u $program 3000000)");
     const double exact = std::stod(lines_of(scratch_.read("exact")).back());
     const Words lines = lines_of(scratch_.read("counts"));
     ASSERT_GE(lines.size(), 11U);
@@ -105,8 +104,10 @@ TEST_P(PerfLong, StoresEveryBranchWithBts)
                       [](const std::string& line) { return line.find("ffffffff") != line.npos; });
         return lines;
     };
-    EXPECT_GT(branches_in("bts").size(), 10'000U);
-    EXPECT_TRUE(branches_in("bts") == branches_in("alone"));
+    Words expected = branches_in("alone");
+    ASSERT_GT(expected.size(), 10'000U);
+    expected.pop_back();  // perf leaves out a buffer's last record, for which `record` adds one.
+    EXPECT_TRUE(branches_in("bts") == expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(Linux, PerfLong, testing::Values("haswell", "skylake", "icelake"),
