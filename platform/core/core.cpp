@@ -5,6 +5,24 @@
 
 namespace tracesim::x86 {
 
+namespace {
+
+std::vector<std::byte> bytes_at_rip(Cpu& cpu)
+{
+    const LinearAddress start = cpu.registers.rip;
+    std::vector<std::byte> bytes;
+    try {
+        for (LinearAddress address = start; address - start < longest_instruction; address += 1) {
+            bytes.push_back(cpu.mmu.fetch(address).host[address.page_offset()]);
+        }
+    } catch (const Fault&) {
+        // The code ends here, and the instruction may well be shorter than that.
+    }
+    return bytes;
+}
+
+}  // namespace
+
 Core::Core(const model::Profile& profile, platform::UnitPorts& units)
     : engine_(std::make_unique<Engine>(profile, units))
 {
@@ -162,16 +180,19 @@ model::EventSet Core::unmodelled_events() const
 
 std::string Core::describe_instruction()
 {
-    const LinearAddress start = registers().rip;
-    std::vector<std::byte> bytes;
-    try {
-        for (LinearAddress address = start; address - start < longest_instruction; address += 1) {
-            bytes.push_back(mmu().fetch(address).host[address.page_offset()]);
-        }
-    } catch (const Fault&) {
-        // The code ends here, and the instruction may well be shorter than that.
+    return disassemble(bytes_at_rip(engine_->cpu()), registers().rip, engine_->cpu().mode);
+}
+
+std::optional<std::string> Core::describe_missing_extension(const Fault& fault)
+{
+    if (fault.vector != Vector::invalid_opcode) {
+        return std::nullopt;
     }
-    return disassemble(bytes, start, engine_->cpu().mode);
+    const auto name = missing_extension(bytes_at_rip(engine_->cpu()), engine_->cpu().mode);
+    if (!name) {
+        return std::nullopt;
+    }
+    return describe_instruction() + " raises #UD, since the simulated CPU has no " + *name;
 }
 
 }  // namespace tracesim::x86

@@ -1,6 +1,7 @@
 #include "platform/core/cpuid.hpp"
 
 #include "model/profiles/profile.hpp"
+#include "platform/core/extensions.hpp"
 #include "platform/core/system/extended_state.hpp"
 
 #include <array>
@@ -27,7 +28,7 @@ constexpr u32 all = fpu | tsc | msr | cx8 | cmov | clflush | mmx | fxsr | sse | 
 namespace leaf_1_ecx {
 constexpr u32 sse3 = bit(0), ssse3 = bit(9), cx16 = bit(13), sse4_1 = bit(19), sse4_2 = bit(20),
               popcnt = bit(23);
-constexpr u32 x2apic = bit(21), tsc_deadline = bit(24), xsave = bit(26), osxsave = bit(27);
+constexpr u32 x2apic = bit(21), tsc_deadline = bit(24), osxsave = bit(27);
 constexpr u32 all = sse3 | ssse3 | cx16 | sse4_1 | sse4_2 | popcnt | x2apic | tsc_deadline;
 }  // namespace leaf_1_ecx
 
@@ -75,7 +76,7 @@ model::CpuidResult core_bits(const Cpu& cpu, const TimingConfig& timing, u32 lea
     switch (leaf) {
     case 1:
         return {.ebx = cache_line_size / 8 << 8,
-                .ecx = leaf_1_ecx::all | (user_states(cpu.profile) != 0 ? leaf_1_ecx::xsave : 0) |
+                .ecx = leaf_1_ecx::all |
                        ((cpu.system.cr4 & cr4::os_xsave) != 0 ? leaf_1_ecx::osxsave : 0),
                 .edx = leaf_1_edx::all};
     case 2:
@@ -110,7 +111,12 @@ model::CpuidResult cpuid(const Cpu& cpu, const TimingConfig& timing, u32 leaf, u
         return {.eax = extended::last_leaf};
     }
     const model::CpuidResult units = cpu.profile.cpuid(leaf, subleaf);
-    const model::CpuidResult core = core_bits(cpu, timing, leaf, subleaf);
+    model::CpuidResult core = core_bits(cpu, timing, leaf, subleaf);
+    for (const ExtensionBit& place : extension_bits) {
+        if (place.leaf == leaf && (leaf != 7 || subleaf == 0) && cpu.profile.has(place.extension)) {
+            core.*place.word |= bit(place.bit);
+        }
+    }
     return {units.eax | core.eax, units.ebx | core.ebx, units.ecx | core.ecx, units.edx | core.edx};
 }
 

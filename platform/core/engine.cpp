@@ -2,6 +2,7 @@
 
 #include "model/profiles/profile.hpp"
 #include "platform/core/cpuid.hpp"
+#include "platform/core/extensions.hpp"
 
 namespace tracesim::x86 {
 
@@ -39,6 +40,7 @@ Engine::Engine(const model::Profile& profile, platform::UnitPorts& units)
       cpu_(profile, *this, blocks_), blocks_(cpu_.mmu, cpu_.effects, cpu_.mode, timing_),
       pipeline_(timing_, cpu_.effects)
 {
+    enable_extensions(cpu_);
     cpu_.has_ptwrite = profile.pt().has(model::pt_feature::ptwrite);
 }
 

@@ -155,6 +155,9 @@ std::optional<Outcome> Machine::step(u64 most_steps)
     }
     switch (stop.reason) {
     case StopReason::fault:
+        if (const auto missing = core_.describe_missing_extension(stop.fault)) {
+            on_unimplemented(fmt::format("at {:#x}: {}", core_.registers().rip.value, *missing));
+        }
         return raise(stop.fault);
     case StopReason::unimplemented:
         on_unimplemented(fmt::format("the core cannot execute {} at {:#x}, so it raises #UD",

@@ -1,5 +1,6 @@
 #include "platform/replay/replayer.hpp"
 
+#include "model/profiles/profile.hpp"
 #include "platform/core/core.hpp"
 #include "platform/process/kernel_entries.hpp"
 #include "platform/replay/champsim_reader.hpp"
@@ -15,10 +16,11 @@ namespace tracesim::replay {
 
 namespace {
 
-std::unique_ptr<RecordSource> reader_for(TraceInput& input, const x86::TimingConfig& timing)
+std::unique_ptr<RecordSource> reader_for(TraceInput& input, const x86::TimingConfig& timing,
+                                         model::Extensions extensions)
 {
     if (input.peek(trace_magic.size()) == trace_magic) {
-        return std::make_unique<TraceReader>(input, timing);
+        return std::make_unique<TraceReader>(input, timing, extensions);
     }
     return std::make_unique<ChampSimReader>(input, timing);
 }
@@ -51,7 +53,7 @@ public:
     Machine(const model::Profile& profile, x86::Core& core, platform::UnitPorts& units,
             process::Listener& listener, const std::string& file)
         : core_(core), units_(units), listener_(listener), timing_(profile), input_(file),
-          source_(reader_for(input_, timing_))
+          source_(reader_for(input_, timing_, profile.extensions))
     {
         core_.supply_instructions(steps_);
         core_.registers().rip = process::interrupt_entry;

@@ -20,8 +20,9 @@ constexpr std::string_view cut_short = "the trace is cut short";
 
 }  // namespace
 
-TraceReader::TraceReader(TraceInput& input, const x86::TimingConfig& timing)
-    : input_(input), timing_(timing)
+TraceReader::TraceReader(TraceInput& input, const x86::TimingConfig& timing,
+                         model::Extensions extensions)
+    : input_(input), timing_(timing), extensions_(extensions)
 {
     input_.skip(trace_magic.size());
     record_offset_ = input_.offset();
@@ -57,8 +58,16 @@ void TraceReader::read_code()
 {
     const u64 line = number(UINT32_MAX);
     const std::string bytes = text(x86::longest_instruction + bytes_of_lookahead);
-    auto instruction = x86::decode(std::as_bytes(std::span(bytes)), rip_, {}, timing_);
-    if (!instruction || (instruction->effects & Effects::executed) == 0) {
+    const auto decode_with = [&](model::Extensions extensions) {
+        const auto found =
+            x86::decode(std::as_bytes(std::span(bytes)), rip_, {.extensions = extensions}, timing_);
+        return found && (found->effects & Effects::executed) != 0 ? found : std::nullopt;
+    };
+    auto instruction = decode_with(extensions_);
+    if (!instruction) {
+        instruction = decode_with(model::Extensions::all());
+    }
+    if (!instruction) {
         input_.refuse(record_offset_,
                       fmt::format("the core has no instruction {}",
                                   x86::disassemble(std::as_bytes(std::span(bytes)), rip_)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/profiles/extensions.hpp"
 #include "platform/core/timing/timing_config.hpp"
 #include "platform/replay/compression.hpp"
 #include "platform/replay/records.hpp"
@@ -10,11 +11,11 @@
 namespace tracesim::replay {
 
 /// Reads tracesim's own format. Instructions are decoded anew, so they cost what they do on the
-/// CPU of the replay.
+/// CPU of the replay, even those of an extension that it lacks.
 class TraceReader final : public RecordSource {
 public:
     /// The input starts with the magic. Both must outlive the reader.
-    TraceReader(TraceInput& input, const x86::TimingConfig& timing);
+    TraceReader(TraceInput& input, const x86::TimingConfig& timing, model::Extensions extensions);
 
     Record next() override;
 
@@ -36,6 +37,7 @@ private:
 
     TraceInput& input_;
     const x86::TimingConfig& timing_;
+    model::Extensions extensions_;
     u64 record_offset_ = 0;
     std::unordered_map<u64, x86::Instruction> code_;  ///< By address.
     LastAccess last_load_;

@@ -167,6 +167,8 @@ TEST_F(ProfileFile, AnErrorGivesTheLineAndTheCause)
         {"parameters.pmi.skid = -1", "0 to 1000000 cycles"},
         {"parameters.pmi.skid = 1.5", "expected a whole number"},
         {"version = 2", "only version 1"},
+        {"extensions.avx3 = true", "did you mean 'avx"},
+        {"extensions.xsave = false", "the extension avx needs xsave"},
         {"identity = 3", "expected a table"},
         {"identity.stepping = 16", "from 0 to 15"},
         {"events.X = { code = 1, umask = 0, counts = 'laods' }", "did you mean 'loads'"},

@@ -100,6 +100,40 @@ TEST_F(Pc, XsavesStopsTheTraceAndXrstorsResumesItButFaultsWhileItIsOn)
     EXPECT_THAT(result.out, ContainsRegex("xception.* 13"));
 }
 
+TEST_F(Pc, AvxRunsOnlyOnceCr4AndXcr0AllowIt)
+{
+    const std::string os_xsave = "mov %cr4, %rax; bts $18, %eax; mov %rax, %cr4; ";
+    const auto enable = [&](const std::string& states) {
+        return os_xsave + "xor %ecx, %ecx; xor %edx, %edx; mov $" + states + ", %eax; xsetbv; ";
+    };
+    const auto with_cr0_bit = [&](const std::string& bit) {
+        return enable("7") + "mov %cr0, %rax; bts $" + bit + ", %eax; mov %rax, %cr0; ";
+    };
+    for (const auto& [before, fault] : std::vector<std::pair<std::string, std::string>>{
+             {"", "#UD"},
+             {os_xsave, "#UD"},
+             {enable("3"), "#UD"},
+             {enable("5"), "#GP"},
+             {enable("6"), "#GP"},
+             {enable("15"), "#GP"},
+             {enable("7") + "vzeroall; " + enable("3"), "#UD"},
+             {with_cr0_bit("3"), "#NM"},
+             {with_cr0_bit("2"), ""},
+             {enable("7"), ""}}) {
+        // BMI needs none of it.
+        assemble("andn %eax, %eax, %eax; " + before +
+                 "here: vpcmpeqb %ymm0, %ymm0, %ymm0; vpmovmskb %ymm0, %eax; shr $27, %eax; out "
+                 "%eax, $0xf4");
+        const Result result = tracesim("run it.elf");
+        if (fault.empty()) {
+            EXPECT_EQ(result.status, 31) << before << result.err;
+        } else {
+            EXPECT_THAT(result.err, HasSubstr(fault + (fault == "#GP" ? "" : ", in here+0x0")))
+                << before;
+        }
+    }
+}
+
 TEST_F(Pc, EndsWithTheStatusThatTheImageWrites)
 {
     assemble("mov $0x3f8, %dx; mov $'!', %al; out %al, %dx; shr $20, %rdi; mov %edi, %eax; out "
@@ -120,7 +154,8 @@ TEST_F(Pc, AGuestThatCannotGoOnEndsWithItsAddressAndItsLastWords)
              {"mov $0xf0000000, %eax; mov %rax, %cr3", "could not handle #PF"},
              {"hlt", "halted at 0x100007, and no interrupt is to come"},
              {masked_timer + "sti; hlt", "no interrupt is to come"},
-             {"vaddps %zmm0, %zmm0, %zmm0", "vaddps zmm0"}}) {
+             {"vaddps %zmm0, %zmm0, %zmm0",
+              "zmm0) raises #UD, since the simulated CPU has no AVX-512"}}) {
         assemble(last_words + code);
         const Result result = tracesim("run it.elf");
         EXPECT_EQ(result.status, 125) << code;

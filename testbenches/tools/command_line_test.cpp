@@ -295,10 +295,11 @@ TEST_F(CommandLine, ACrashEndsWithItsSignalAndAValidFile)
     expect_samples_in_work();
 }
 
-TEST_F(CommandLine, AnUnimplementedInstructionIsNamedAndLeavesAValidFile)
+TEST_F(CommandLine, AnAvx512InstructionIsNamedAndLeavesAValidFile)
 {
     const Result result = tracesim("record -c 10007", {misbehave, "avx512"});
-    EXPECT_EQ(result.status, 125);
+    EXPECT_EQ(result.status, 128 + SIGILL);
+    EXPECT_THAT(result.err, HasSubstr("raises #UD, since the simulated CPU has no AVX-512"));
     EXPECT_THAT(result.err, ContainsRegex("0x[0-9a-f]+"));
     EXPECT_THAT(result.err, HasSubstr("62 f1 75 48 fe c2 (vpaddd zmm0, zmm1, zmm2)"));
     expect_samples_in_work();

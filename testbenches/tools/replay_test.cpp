@@ -147,7 +147,7 @@ TEST_F(Replay, WhatMakesNoSenseIsRefusedWithItsOffset)
     EXPECT_THAT(refusal(header + "\x80"),
                 HasSubstr("offset 12: a step comes while the kernel runs"));
     EXPECT_THAT(refusal(opening + "\x80"), HasSubstr("offset 26: a step comes before the code"));
-    EXPECT_THAT(refusal(opening + "\x01\x40\x03\xc5\xf8\x77"), HasSubstr("(vzeroupper)"));
+    EXPECT_THAT(refusal(opening + "\x01\x40\x03\x0f\x01\xd6"), HasSubstr("(xtest)"));
     EXPECT_THAT(refusal(opening + "\x7f"), HasSubstr("offset 26: no record starts with 0x7f"));
     EXPECT_THAT(refusal(opening + closing + "\x01"), HasSubstr("should have 1 steps, and has 0"));
     EXPECT_THAT(refusal(opening + closing + "\x00?"s), HasSubstr("offset 33: more follows"));

@@ -85,7 +85,14 @@ std::vector<Register> registers_of(View& view)
     add("fs_base", "int", 8, registers.segment_base[fs]);
     add("gs_base", "int", 8, registers.segment_base[gs]);
 
+    feature = "org.gnu.gdb.i386.avx";
+    is_writable = true;
+    for (std::size_t n = 0; n < registers.floats.ymm_high.size(); ++n) {
+        add(fmt::format("ymm{}h", n), "uint128", sizeof(Xmm), registers.floats.ymm_high[n]);
+    }
+
     feature = "tracesim.system";
+    is_writable = false;
     SystemRegisters& system = view.state.system;
     add("k_gs_base", "int", 8, system.kernel_gs_base);
     add("cr0", "int", 8, system.cr0);
@@ -93,6 +100,7 @@ std::vector<Register> registers_of(View& view)
     add("cr3", "int", 8, view.state.cr3);
     add("cr4", "int", 8, system.cr4);
     add("efer", "int", 8, system.efer);
+    add("xcr0", "int", 8, system.xcr0);
     return list;
 }
 

@@ -24,6 +24,8 @@ struct Decoded {
 
     bool is_32_bit_code() const { return zydis.machine_mode != ZYDIS_MACHINE_MODE_LONG_64; }
 
+    bool is_vex() const { return zydis.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX; }
+
     bool is_locked() const
     {
         return has(ZYDIS_ATTRIB_HAS_LOCK) ||
@@ -34,6 +36,25 @@ struct Decoded {
     {
         const bool is_register = operands[n].type == ZYDIS_OPERAND_TYPE_REGISTER;
         return is_register ? ZydisRegisterGetClass(operands[n].reg.value) : ZYDIS_REGCLASS_INVALID;
+    }
+
+    /// Whether one of the first two operands is such a register.
+    bool uses(ZydisRegisterClass kind) const
+    {
+        return register_class(0) == kind || register_class(1) == kind;
+    }
+
+    bool uses_vector_registers() const
+    {
+        return uses(ZYDIS_REGCLASS_XMM) || uses(ZYDIS_REGCLASS_YMM) || uses(ZYDIS_REGCLASS_MMX);
+    }
+
+    /// Whether an operand has, or the indices of a gather.
+    bool has_256_bits() const
+    {
+        return uses(ZYDIS_REGCLASS_YMM) ||
+               (is_memory(1) && (width(1) == 256 || ZydisRegisterGetClass(operands[1].mem.index) ==
+                                                        ZYDIS_REGCLASS_YMM));
     }
 };
 

@@ -1,6 +1,6 @@
 #include "platform/core/decode/decoder.hpp"
 
-#include "platform/core/decode/decoded.hpp"
+#include "platform/core/decode/availability.hpp"
 #include "platform/core/semantics/instruction_set.hpp"
 #include "platform/core/semantics/operands.hpp"
 #include "platform/core/timing/cost_model.hpp"
@@ -21,8 +21,7 @@ ZydisDecoder decoder_for(ZydisMachineMode machine, ZydisStackWidth stack)
     ZydisDecoderInit(&decoder, machine, stack);
     // CPUID announces none of these, so their encodings keep their older meanings.
     for (const auto mode :
-         {ZYDIS_DECODER_MODE_MPX, ZYDIS_DECODER_MODE_CET, ZYDIS_DECODER_MODE_LZCNT,
-          ZYDIS_DECODER_MODE_TZCNT, ZYDIS_DECODER_MODE_CLDEMOTE}) {
+         {ZYDIS_DECODER_MODE_MPX, ZYDIS_DECODER_MODE_CET, ZYDIS_DECODER_MODE_CLDEMOTE}) {
         ZydisDecoderEnableMode(&decoder, mode, ZYAN_FALSE);
     }
     return decoder;
@@ -33,8 +32,14 @@ ZyanStatus run_zydis(std::span<const std::byte> bytes, DecodeMode mode, Decoded&
     static const ZydisDecoder wide = decoder_for(ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     static const ZydisDecoder narrow =
         decoder_for(ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
-    return ZydisDecoderDecodeFull(mode.has(DecodeMode::code_32_bit) ? &narrow : &wide, bytes.data(),
-                                  bytes.size(), &decoded.zydis, decoded.operands.data());
+    ZydisDecoder decoder = mode.has(DecodeMode::code_32_bit) ? narrow : wide;
+    // Without these, TZCNT and LZCNT are BSF and BSR.
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_TZCNT,
+                           mode.extensions.has(model::Extension::bmi1));
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_LZCNT,
+                           mode.extensions.has(model::Extension::lzcnt));
+    return ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &decoded.zydis,
+                                  decoded.operands.data());
 }
 
 Gpr general_register(ZydisRegister name)
@@ -135,37 +140,6 @@ template <Vector vector>
     throw Unimplemented{};
 }
 
-/// What CR0 and CR4 make of an x87, MMX or SSE instruction, if they keep it from running.
-Handler float_trap(const Decoded& decoded, DecodeMode mode)
-{
-    constexpr Handler undefined = &raise<Vector::invalid_opcode>;
-    constexpr Handler unavailable = &raise<Vector::device_not_available>;
-    const auto uses = [&](ZydisRegisterClass kind) {
-        return decoded.register_class(0) == kind || decoded.register_class(1) == kind;
-    };
-    const ZydisDecodedInstruction& zydis = decoded.zydis;
-    const bool is_switched = mode.has(DecodeMode::task_switched);
-    if (zydis.mnemonic == ZYDIS_MNEMONIC_FWAIT) {
-        return is_switched && !mode.has(DecodeMode::unmonitored_wait) ? unavailable : nullptr;
-    }
-    if (zydis.meta.isa_ext == ZYDIS_ISA_EXT_X87 || zydis.meta.category == ZYDIS_CATEGORY_X87_ALU ||
-        zydis.meta.isa_set == ZYDIS_ISA_SET_FXSAVE ||
-        zydis.meta.isa_set == ZYDIS_ISA_SET_FXSAVE64) {
-        return is_switched || mode.has(DecodeMode::emulation) ? unavailable : nullptr;
-    }
-    const bool is_sse = uses(ZYDIS_REGCLASS_XMM) || zydis.meta.isa_set == ZYDIS_ISA_SET_SSEMXCSR;
-    if (is_sse || uses(ZYDIS_REGCLASS_MMX) || zydis.mnemonic == ZYDIS_MNEMONIC_EMMS) {
-        if (mode.has(DecodeMode::emulation) || (is_sse && mode.has(DecodeMode::no_sse))) {
-            return undefined;
-        }
-        return is_switched ? unavailable : nullptr;
-    }
-    const bool moves_state =
-        decoded.is_memory(0) && (zydis.meta.category == ZYDIS_CATEGORY_XSAVE ||
-                                 zydis.meta.category == ZYDIS_CATEGORY_XSAVEOPT);
-    return moves_state && is_switched ? unavailable : nullptr;
-}
-
 /// An instruction that can only throw. All the bytes that were looked at count as its own.
 Instruction dead_end(Handler handler, LinearAddress address, std::size_t length)
 {
@@ -191,8 +165,13 @@ std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddres
     if (!ZYAN_SUCCESS(status)) {
         return dead_end(&raise<Vector::invalid_opcode>, address, bytes.size());
     }
-    if (const Handler trap = mode.bits == 0 ? nullptr : float_trap(decoded, mode)) {
-        return dead_end(trap, address, decoded.zydis.length);
+    if (!exists(decoded, mode.extensions)) {
+        return dead_end(&raise<Vector::invalid_opcode>, address, decoded.zydis.length);
+    }
+    if (const auto trap = mode.bits == 0 ? std::nullopt : float_trap(decoded, mode)) {
+        return dead_end(trap == Vector::invalid_opcode ? &raise<Vector::invalid_opcode>
+                                                       : &raise<Vector::device_not_available>,
+                        address, decoded.zydis.length);
     }
     if (decoded.zydis.address_width == 16) {
         return dead_end(&unimplemented, address, decoded.zydis.length);
@@ -212,6 +191,7 @@ std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddres
         }
         decoded.ends_block = true;
     }
+    instruction.cost = cost_of(decoded, bytes.subspan(instruction.length), timing);
     instruction.execute = InstructionSet::instance().bind(decoded);
     if (instruction.execute == nullptr) {
         return dead_end(&unimplemented, address, instruction.length);
@@ -219,11 +199,23 @@ std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddres
     if (decoded.ends_block) {
         instruction.effects |= Effects::ends_block;
     }
-    instruction.cost = cost_of(decoded, bytes.subspan(instruction.length), timing);
     if (instruction.cost.is_demanding()) {
         instruction.effects |= Effects::demanding;
     }
     return instruction;
+}
+
+std::optional<std::string> missing_extension(std::span<const std::byte> bytes, DecodeMode mode)
+{
+    Decoded decoded;
+    if (!ZYAN_SUCCESS(run_zydis(bytes, mode, decoded)) || exists(decoded, mode.extensions)) {
+        return std::nullopt;
+    }
+    const ZydisISAExt extension = decoded.zydis.meta.isa_ext;
+    const bool is_avx_512 = extension == ZYDIS_ISA_EXT_AVX512EVEX ||
+                            extension == ZYDIS_ISA_EXT_AVX512VEX ||
+                            decoded.zydis.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+    return is_avx_512 ? "AVX-512" : ZydisISASetGetString(decoded.zydis.meta.isa_set);
 }
 
 std::string disassemble(std::span<const std::byte> bytes, LinearAddress address, DecodeMode mode)

@@ -19,6 +19,9 @@ inline constexpr std::size_t longest_instruction = 15;
 std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddress address,
                                   DecodeMode mode, const TimingConfig& timing);
 
+/// The name of the instruction's extension, if it is invalid only because the part lacks that.
+std::optional<std::string> missing_extension(std::span<const std::byte> bytes, DecodeMode mode);
+
 /// For example "c5 f8 77 (vzeroupper)".
 std::string disassemble(std::span<const std::byte> bytes, LinearAddress address,
                         DecodeMode mode = {});

@@ -1,24 +1,14 @@
 #include "platform/core/semantics/instruction_set.hpp"
 
-#include "platform/core/state/cpu.hpp"
+#include "platform/core/semantics/vector/encoding.hpp"
 
 namespace tracesim::x86 {
-
-namespace {
-
-/// One that has no handler still faults outside ring 0.
-[[noreturn]] void privileged(Cpu& cpu, const Instruction& /*instruction*/)
-{
-    require_ring_0(cpu);
-    throw Unimplemented{};
-}
-
-}  // namespace
 
 InstructionSet::InstructionSet()
 {
     add_privileged(*this);  // First, since it takes some forms of MOV.
     add_arithmetic(*this);
+    add_bit_manipulation(*this);
     add_bit_operations(*this);
     add_control_transfers(*this);
     add_data_movement(*this);
@@ -44,16 +34,22 @@ void InstructionSet::add(std::initializer_list<ZydisMnemonic> mnemonics, Binder 
     }
 }
 
+void InstructionSet::add_like(ZydisMnemonic mnemonic, ZydisMnemonic twin)
+{
+    for (const Binder binder : binders_[twin]) {
+        add(mnemonic, binder);
+    }
+}
+
 Handler InstructionSet::bind(Decoded& decoded) const
 {
+    unify_encodings(decoded);
     for (const Binder binder : binders_[decoded.zydis.mnemonic]) {
         if (const Handler handler = binder(decoded)) {
             return handler;
         }
     }
-    const bool faults = decoded.has(ZYDIS_ATTRIB_IS_PRIVILEGED) ||
-                        decoded.zydis.mnemonic == ZYDIS_MNEMONIC_SYSENTER;
-    return faults ? &privileged : nullptr;
+    return nullptr;
 }
 
 }  // namespace tracesim::x86

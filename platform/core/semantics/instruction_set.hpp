@@ -18,8 +18,10 @@ public:
     /// A mnemonic can have several binders: MOVSD is both a string and an SSE instruction.
     void add(ZydisMnemonic mnemonic, Binder binder) { binders_[mnemonic].push_back(binder); }
     void add(std::initializer_list<ZydisMnemonic> mnemonics, Binder binder);
+    /// Adds those that `twin` has so far.
+    void add_like(ZydisMnemonic mnemonic, ZydisMnemonic twin);
 
-    /// Returns none if the instruction is not implemented.
+    /// Returns none if the instruction is not implemented. It may rearrange the operands.
     Handler bind(Decoded& decoded) const;
 
 private:
@@ -37,6 +39,7 @@ Handler always(Decoded& /*decoded*/)
 
 // One for each file or folder here.
 void add_arithmetic(InstructionSet& set);
+void add_bit_manipulation(InstructionSet& set);
 void add_bit_operations(InstructionSet& set);
 void add_control_transfers(InstructionSet& set);
 void add_data_movement(InstructionSet& set);

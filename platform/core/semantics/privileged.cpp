@@ -1,6 +1,5 @@
 // The instructions with which an operating system runs the processor and its devices.
 
-#include "model/profiles/profile.hpp"
 #include "platform/core/semantics/instruction_set.hpp"
 #include "platform/core/semantics/operands.hpp"
 #include "platform/core/system/control_registers.hpp"
@@ -88,6 +87,16 @@ void swap_gs(Cpu& cpu, const Instruction& /*instruction*/)
 /// The modelled caches hold no data, so there is nothing to write back.
 void write_back_caches(Cpu& /*cpu*/, const Instruction& /*instruction*/) {}
 
+/// CPUID does not announce SYSENTER and SYSEXIT. While IA32_SYSENTER_CS is null they only fault.
+[[noreturn]] void fast_system_call(Cpu& cpu, const Instruction& /*instruction*/)
+{
+    require_ring_0(cpu);
+    if (cpu.system.sysenter_cs == 0) {
+        throw Fault{Vector::general_protection};
+    }
+    throw Unimplemented{};
+}
+
 // MSRs and counters
 
 void read_model_specific(Cpu& cpu, const Instruction& /*instruction*/)
@@ -170,17 +179,16 @@ Handler bind_port(Decoded& decoded)
 
 // Extended state
 
-template <model::Extension extension>
 void require_xsave(const Cpu& cpu)
 {
-    if ((cpu.system.cr4 & cr4::os_xsave) == 0 || !cpu.profile.has(extension)) {
+    if ((cpu.system.cr4 & cr4::os_xsave) == 0) {
         throw Fault{Vector::invalid_opcode};
     }
 }
 
 void get_extended_control(Cpu& cpu, const Instruction& /*instruction*/)
 {
-    require_xsave<model::Extension::xsave>(cpu);
+    require_xsave(cpu);
     if (ecx(cpu) != 0) {
         throw Fault{Vector::general_protection};
     }
@@ -189,20 +197,23 @@ void get_extended_control(Cpu& cpu, const Instruction& /*instruction*/)
 
 void set_extended_control(Cpu& cpu, const Instruction& /*instruction*/)
 {
-    require_xsave<model::Extension::xsave>(cpu);
+    require_xsave(cpu);
     require_ring_0(cpu);
     const u64 value = edx_and_eax(cpu);
-    if (ecx(cpu) != 0 || (value & 1U) == 0 || (value & ~user_states(cpu.profile)) != 0) {
+    using namespace state_component;
+    if (ecx(cpu) != 0 || (value & x87) == 0 || (value & (sse | avx)) == avx ||
+        (value & ~user_states(cpu.profile)) != 0) {
         throw Fault{Vector::general_protection};
     }
     cpu.system.xcr0 = value;
+    cpu.effects.bits |= Effects::attention;
+    update_mode(cpu);
 }
 
 template <auto move_state, SaveFormat format>
 void move_extended_state(Cpu& cpu, const Instruction& instruction)
 {
-    using enum model::Extension;
-    require_xsave<format == SaveFormat::standard ? xsave : xsaves>(cpu);
+    require_xsave(cpu);
     if (format == SaveFormat::supervisor) {
         require_ring_0(cpu);
     }
@@ -233,6 +244,7 @@ void add_privileged(InstructionSet& set)
     set.add(ZYDIS_MNEMONIC_INVLPG, privileged<invalidate_page>);
     set.add(ZYDIS_MNEMONIC_SWAPGS, privileged<swap_gs>);
     set.add({ZYDIS_MNEMONIC_WBINVD, ZYDIS_MNEMONIC_INVD}, privileged<write_back_caches>);
+    set.add({ZYDIS_MNEMONIC_SYSENTER, ZYDIS_MNEMONIC_SYSEXIT}, always<fast_system_call>);
     set.add(ZYDIS_MNEMONIC_RDMSR, privileged<read_model_specific>);
     set.add(ZYDIS_MNEMONIC_WRMSR, privileged<write_model_specific>);
     set.add(ZYDIS_MNEMONIC_RDPMC, always<read_performance_counter>);

@@ -1,5 +1,6 @@
 // Flag control, hints, and the instructions that ask something of the processor or the kernel.
 
+#include "model/profiles/profile.hpp"
 #include "platform/core/semantics/instruction_set.hpp"
 #include "platform/core/semantics/operands.hpp"
 #include "platform/core/semantics/stack.hpp"
@@ -88,6 +89,43 @@ void read_time_stamp_and_processor(Cpu& cpu, const Instruction& instruction)
     cpu.registers[rcx] = cpu.system.tsc_aux;
 }
 
+/// RDRAND and RDSEED never run dry. They give the SplitMix64 sequence of the run's seed, whose
+/// whole state is a count that a saved machine keeps.
+template <class T>
+void read_random(Cpu& cpu, const Instruction& instruction)
+{
+    u64 bits = cpu.profile.seed() + ++cpu.system.random_draws * 0x9e37'79b9'7f4a'7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58'476d'1ce4'e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d0'49bb'1331'11eb;
+    Register<T, 0>::write(cpu, instruction, static_cast<T>(bits ^ bits >> 31));
+    cpu.registers.flags = StatusFlags::from_bits(rflags::carry);
+}
+
+template <class T, Segment segment, bool writes>
+void access_segment_base(Cpu& cpu, const Instruction& instruction)
+{
+    if ((cpu.system.cr4 & cr4::segment_base_access) == 0) {
+        throw Fault{Vector::invalid_opcode};
+    }
+    u64& base = cpu.registers.segment_base[segment];
+    if constexpr (writes) {
+        const LinearAddress value{Register<T, 0>::read(cpu, instruction)};
+        if (!is_canonical(value)) {
+            throw Fault{Vector::general_protection};
+        }
+        base = value.value;
+    } else {
+        Register<T, 0>::write(cpu, instruction, static_cast<T>(base));
+    }
+}
+
+template <Segment segment, bool writes>
+Handler bind_segment_base(Decoded& decoded)
+{
+    return decoded.width(0) == 64 ? &access_segment_base<u64, segment, writes>
+                                  : &access_segment_base<u32, segment, writes>;
+}
+
 // PT-110
 template <class Source>
 void write_to_trace(Cpu& cpu, const Instruction& instruction)
@@ -133,7 +171,7 @@ void add_system(InstructionSet& set)
              ZYDIS_MNEMONIC_PREFETCHT0, ZYDIS_MNEMONIC_PREFETCHT1, ZYDIS_MNEMONIC_PREFETCHT2,
              ZYDIS_MNEMONIC_PREFETCHW, ZYDIS_MNEMONIC_PREFETCHWT1},
             always<no_operation>);
-    set.add(ZYDIS_MNEMONIC_CLFLUSH, always<flush_line>);
+    set.add({ZYDIS_MNEMONIC_CLFLUSH, ZYDIS_MNEMONIC_CLFLUSHOPT}, always<flush_line>);
     set.add(ZYDIS_MNEMONIC_CLC, always<set_carry<false>>);
     set.add(ZYDIS_MNEMONIC_STC, always<set_carry<true>>);
     set.add(ZYDIS_MNEMONIC_CMC, always<complement_carry>);
@@ -150,6 +188,13 @@ void add_system(InstructionSet& set)
     set.add(ZYDIS_MNEMONIC_CPUID, always<identify>);
     set.add(ZYDIS_MNEMONIC_RDTSC, always<read_time_stamp>);
     set.add(ZYDIS_MNEMONIC_RDTSCP, always<read_time_stamp_and_processor>);
+    set.add({ZYDIS_MNEMONIC_RDRAND, ZYDIS_MNEMONIC_RDSEED}, [](Decoded& decoded) {
+        return with_wide_width(decoded.width(0), []<class T>(T) { return &read_random<T>; });
+    });
+    set.add(ZYDIS_MNEMONIC_RDFSBASE, bind_segment_base<fs, false>);
+    set.add(ZYDIS_MNEMONIC_RDGSBASE, bind_segment_base<gs, false>);
+    set.add(ZYDIS_MNEMONIC_WRFSBASE, bind_segment_base<fs, true>);
+    set.add(ZYDIS_MNEMONIC_WRGSBASE, bind_segment_base<gs, true>);
     set.add(ZYDIS_MNEMONIC_PTWRITE, bind_write_to_trace);
     set.add(ZYDIS_MNEMONIC_INT, always<software_interrupt>);
     set.add(ZYDIS_MNEMONIC_INT1, bind_one_byte_interrupt<Vector::debug>);

@@ -60,7 +60,8 @@ void write_cr0(Cpu& cpu, u64 value)
 void write_cr4(Cpu& cpu, u64 value)
 {
     const u64 writable =
-        cr4_writable | (cpu.profile.has(model::Extension::xsave) ? cr4::os_xsave : 0);
+        cr4_writable | (cpu.profile.has(model::Extension::xsave) ? cr4::os_xsave : 0) |
+        (cpu.profile.has(model::Extension::fsgsbase) ? cr4::segment_base_access : 0);
     require((value & ~writable) == 0);
     require((value & cr4::physical_address_extension) != 0 || !cpu.system.in_long_mode());
     const u64 changed = std::exchange(cpu.system.cr4, value) ^ value;
@@ -215,12 +216,15 @@ void update_mode(Cpu& cpu)
 {
     const SystemRegisters& system = cpu.system;
     const auto given = [](bool condition, DecodeMode::Bit flag) { return condition ? flag : 0; };
+    const bool enables_avx =
+        (system.cr4 & cr4::os_xsave) != 0 && (system.xcr0 & state_component::avx) != 0;
     cpu.mode.bits = static_cast<u8>(
         given(!system.in_64_bit_mode(), DecodeMode::code_32_bit) |
         given((system.cr0 & cr0::emulation) != 0, DecodeMode::emulation) |
         given((system.cr0 & cr0::task_switched) != 0, DecodeMode::task_switched) |
         given((system.cr0 & cr0::monitor_coprocessor) == 0, DecodeMode::unmonitored_wait) |
-        given((system.cr4 & cr4::os_fxsr) == 0, DecodeMode::no_sse));
+        given((system.cr4 & cr4::os_fxsr) == 0, DecodeMode::no_sse) |
+        given(cpu.profile.has(model::Extension::avx) && !enables_avx, DecodeMode::no_avx));
 }
 
 void update_breakpoints(Cpu& cpu)

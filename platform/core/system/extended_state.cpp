@@ -13,9 +13,6 @@ namespace {
 using model::bit;
 using Bytes = std::span<std::byte>;
 
-constexpr u64 x87_state = bit(0);
-constexpr u64 sse_state = bit(1);
-constexpr u64 trace_state = bit(8);
 constexpr u64 is_compacted = bit(63);
 constexpr u64 area_alignment = 64;
 
@@ -75,6 +72,17 @@ void restore_trace(Cpu& cpu, Bytes bytes)
     }
 }
 
+void save_avx(Cpu& cpu, Bytes bytes)
+{
+    std::memcpy(bytes.data(), cpu.registers.floats.ymm_high.data(), bytes.size());
+}
+
+void restore_avx(Cpu& cpu, Bytes bytes)
+{
+    std::ranges::copy(bytes,
+                      std::as_writable_bytes(std::span(cpu.registers.floats.ymm_high)).begin());
+}
+
 /// A state component beyond the legacy region. Its initial state is all zeros.
 struct Component {
     u64 state;
@@ -84,7 +92,10 @@ struct Component {
     void (*restore)(Cpu&, Bytes);
 };
 
-constexpr std::array components{Component{trace_state, 128, 0, save_trace, restore_trace}};
+constexpr std::array components{
+    Component{state_component::avx, sizeof(FloatState::ymm_high), first_component, save_avx,
+              restore_avx},
+    Component{state_component::trace, 128, 0, save_trace, restore_trace}};
 
 /// Calls `visit` with each component of `states` and its offset, and returns the size of the area
 /// that holds them. `layout` is XCOMP_BV.
@@ -129,6 +140,12 @@ LegacyRegion legacy_region_of(const FloatState& state)
     return region;
 }
 
+/// In the standard format, MXCSR goes with the AVX state too.
+bool includes_mxcsr(u64 states, u64 layout)
+{
+    return (states & (state_component::sse | (layout == 0 ? state_component::avx : 0))) != 0;
+}
+
 /// Copies the parts of a legacy region that belong to `states`. MXCSR has rules of its own.
 void copy_legacy(std::span<const std::byte> from, Bytes to, u64 states, bool with_mxcsr)
 {
@@ -136,10 +153,10 @@ void copy_legacy(std::span<const std::byte> from, Bytes to, u64 states, bool wit
     const auto copy = [&](bool wanted, std::size_t begin, std::size_t end) {
         std::ranges::copy(from.subspan(begin, wanted ? end - begin : 0), &to[begin]);
     };
-    copy((states & x87_state) != 0, 0, mxcsr);
+    copy((states & state_component::x87) != 0, 0, mxcsr);
     copy(with_mxcsr, mxcsr, stack);
-    copy((states & x87_state) != 0, stack, xmm);
-    copy((states & sse_state) != 0, xmm, fxsave_used_size);
+    copy((states & state_component::x87) != 0, stack, xmm);
+    copy((states & state_component::sse) != 0, xmm, fxsave_used_size);
 }
 
 void check(const Header& header, u64 enabled, SaveFormat format, bool may_be_compacted)
@@ -161,12 +178,14 @@ void check(const Header& header, u64 enabled, SaveFormat format, bool may_be_com
 
 u64 user_states(const model::Profile& profile)
 {
-    return profile.has(model::Extension::xsave) ? x87_state | sse_state : 0;
+    using namespace state_component;
+    return (profile.has(model::Extension::xsave) ? x87 | sse : 0) |
+           (profile.has(model::Extension::avx) ? avx : 0);
 }
 
 u64 supervisor_states(const model::Profile& profile)
 {
-    return profile.has(model::Extension::xsaves) && profile.has_pt() ? trace_state : 0;
+    return profile.has(model::Extension::xsaves) && profile.has_pt() ? state_component::trace : 0;
 }
 
 model::CpuidResult extended_state_leaf(const Cpu& cpu, u32 subleaf)
@@ -210,7 +229,7 @@ void save_extended_state(Cpu& cpu, LinearAddress area, u64 wanted, SaveFormat fo
     if (!wide_pointers) {
         floats.x87.cut_pointers();
     }
-    copy_legacy(legacy_region_of(floats), image, states, (states & sse_state) != 0);
+    copy_legacy(legacy_region_of(floats), image, states, includes_mxcsr(states, layout));
     lay_out(states, layout, [&](const Component& component, u32 offset) {
         component.save(cpu, Bytes(image).subspan(offset, component.size));
     });
@@ -234,13 +253,14 @@ void restore_extended_state(Cpu& cpu, LinearAddress area, u64 wanted, SaveFormat
     cpu.mmu.read(area, image);
 
     LegacyRegion legacy = legacy_region_of(cpu.registers.floats);
-    copy_legacy(legacy_region_of({}), legacy, states, (states & sse_state) != 0);
-    copy_legacy(image, legacy, loaded, ((header.layout == 0 ? states : loaded) & sse_state) != 0);
+    copy_legacy(legacy_region_of({}), legacy, states, (states & state_component::sse) != 0);
+    copy_legacy(image, legacy, loaded,
+                includes_mxcsr(header.layout == 0 ? states : loaded, header.layout));
     FloatState floats = cpu.registers.floats;
     if (!fxrstor(floats, legacy)) {
         reject();
     }
-    if (!wide_pointers && (states & x87_state) != 0) {
+    if (!wide_pointers && (states & state_component::x87) != 0) {
         floats.x87.cut_pointers();
     }
     cpu.registers.floats = floats;

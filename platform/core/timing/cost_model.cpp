@@ -21,6 +21,7 @@ std::optional<u8> dependency_of(ZydisRegister name, bool implied)
     }
     switch (ZydisRegisterGetClass(name)) {
     case ZYDIS_REGCLASS_XMM:
+    case ZYDIS_REGCLASS_YMM:
     case ZYDIS_REGCLASS_MMX:
         return dependency::first_vector + ZydisRegisterGetId(name);
     case ZYDIS_REGCLASS_X87:
@@ -95,11 +96,13 @@ bool is_one_of(const Decoded& decoded, std::initializer_list<ZydisMnemonic> mnem
 
 bool is_zero_idiom(const Decoded& decoded)
 {
+    const unsigned first = decoded.is_vex() ? 1 : 0;
     return is_one_of(decoded, {ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_PXOR,
-                               ZYDIS_MNEMONIC_XORPS, ZYDIS_MNEMONIC_XORPD}) &&
+                               ZYDIS_MNEMONIC_XORPS, ZYDIS_MNEMONIC_XORPD, ZYDIS_MNEMONIC_VPXOR,
+                               ZYDIS_MNEMONIC_VXORPS, ZYDIS_MNEMONIC_VXORPD}) &&
            decoded.width(0) >= 32 && decoded.register_class(0) != ZYDIS_REGCLASS_INVALID &&
-           decoded.register_class(0) == decoded.register_class(1) &&
-           decoded.operands[0].reg.value == decoded.operands[1].reg.value;
+           decoded.register_class(first) == decoded.register_class(first + 1) &&
+           decoded.operands[first].reg.value == decoded.operands[first + 1].reg.value;
 }
 
 bool starts_with_conditional_jump(std::span<const std::byte> bytes)

@@ -104,6 +104,9 @@ std::optional<ExecutionClass> system_class(const Decoded& decoded)
     case ZYDIS_MNEMONIC_FXRSTOR:
     case ZYDIS_MNEMONIC_FXRSTOR64:
         return microcode(100, 60);
+    case ZYDIS_MNEMONIC_RDRAND:
+    case ZYDIS_MNEMONIC_RDSEED:
+        return microcode(400, 16);
     case ZYDIS_MNEMONIC_XSETBV:
     case ZYDIS_MNEMONIC_CPUID:
     case ZYDIS_MNEMONIC_RDMSR:
@@ -190,7 +193,29 @@ ExecutionClass execution_class(const Decoded& decoded, const TimingConfig& confi
         return alu(2, 3);
     case ZYDIS_MNEMONIC_ADC:
     case ZYDIS_MNEMONIC_SBB:
+    case ZYDIS_MNEMONIC_ADCX:
+    case ZYDIS_MNEMONIC_ADOX:
         return with_carry(config);
+    case ZYDIS_MNEMONIC_RORX:
+    case ZYDIS_MNEMONIC_SARX:
+    case ZYDIS_MNEMONIC_SHLX:
+    case ZYDIS_MNEMONIC_SHRX:
+        return shifter(1);
+    case ZYDIS_MNEMONIC_ANDN:
+    case ZYDIS_MNEMONIC_BLSI:
+    case ZYDIS_MNEMONIC_BLSMSK:
+    case ZYDIS_MNEMONIC_BLSR:
+    case ZYDIS_MNEMONIC_BZHI:
+        return pipelined(Ports::ports15, 2, 1);
+    case ZYDIS_MNEMONIC_BEXTR:
+        return alu(2, 2);
+    case ZYDIS_MNEMONIC_MULX:
+        return wide_multiplier;
+    case ZYDIS_MNEMONIC_VZEROUPPER:
+        return {Ports::none, 0, 4, 0};
+    case ZYDIS_MNEMONIC_VZEROALL:
+        return microcode(12, 20);
+    case ZYDIS_MNEMONIC_MOVBE:
     case ZYDIS_MNEMONIC_BSWAP:
         return decoded.width(0) == 64 ? alu(2, 2) : alu(1);
     case ZYDIS_MNEMONIC_MUL:
@@ -198,6 +223,10 @@ ExecutionClass execution_class(const Decoded& decoded, const TimingConfig& confi
         return decoded.operand_count() == 1 ? wide_multiplier : multiplier;
     case ZYDIS_MNEMONIC_BSF:
     case ZYDIS_MNEMONIC_BSR:
+    case ZYDIS_MNEMONIC_LZCNT:
+    case ZYDIS_MNEMONIC_TZCNT:
+    case ZYDIS_MNEMONIC_PDEP:
+    case ZYDIS_MNEMONIC_PEXT:
     case ZYDIS_MNEMONIC_POPCNT:
     case ZYDIS_MNEMONIC_CRC32:
     case ZYDIS_MNEMONIC_SHLD:

@@ -35,7 +35,7 @@ constexpr ExecutionClass microcode(u64 latency, u8 micro_ops)
     return {Ports::alu, latency, micro_ops, latency * ticks_per_cycle};
 }
 
-/// Of an x87, MMX or SSE instruction, and nothing for any other.
+/// Of an x87, MMX, SSE or AVX instruction, and nothing for any other.
 std::optional<ExecutionClass> vector_or_x87_class(const Decoded& decoded,
                                                   const TimingConfig& config);
 

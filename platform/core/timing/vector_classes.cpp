@@ -7,9 +7,13 @@ namespace tracesim::x86 {
 
 namespace {
 
+/// A mnemonic, less the V of a VEX encoding.
 class Name {
 public:
-    explicit Name(const Decoded& decoded) : name_(ZydisMnemonicGetString(decoded.zydis.mnemonic)) {}
+    explicit Name(const Decoded& decoded) : name_(ZydisMnemonicGetString(decoded.zydis.mnemonic))
+    {
+        name_.remove_prefix(decoded.is_vex() && name_.starts_with('v') ? 1 : 0);
+    }
 
     bool starts(std::initializer_list<std::string_view> prefixes) const
     {
@@ -99,7 +103,7 @@ std::optional<ExecutionClass> float_class(const Name& name, const TimingConfig& 
         const ExecutionClass pairs = in_turn(in_turn(float_multiply(config), shuffle), add);
         return single ? in_turn(pairs, add) : pairs;
     }
-    if (name.starts({"mul", "rcp", "rsqrt"})) {
+    if (name.starts({"mul", "fm", "fnm", "rcp", "rsqrt"})) {
         return float_multiply(config);
     }
     if (name.starts({"add", "sub", "min", "max", "cmp", "cvtdq2ps", "cvtps2dq", "cvttps2dq"})) {
@@ -147,27 +151,69 @@ std::optional<ExecutionClass> packed_integer_class(const Name& name, const Timin
 
 ExecutionClass movement_class(const Decoded& decoded, const Name& name)
 {
-    if (name.starts({"comi", "ucomi", "pmovmsk", "movmsk", "ptest", "pextr", "extract"})) {
+    if (name.starts({"comi", "ucomi", "pmovmsk", "movmsk", "ptest", "test", "pextr", "extract"})) {
         return pipelined(Ports::port0, 1, 3);
     }
-    if (name.starts({"pshuf", "shuf", "punpck", "unpck", "pack", "palign", "psll", "psrl", "pinsr",
-                     "insert", "pmov", "movh", "movl", "movddup", "movsh", "movsl"})) {
+    if (name.starts({"pshuf", "shuf", "permil", "punpck", "unpck", "pack", "palign", "psll", "psrl",
+                     "pinsr", "insert", "pmov", "movh", "movl", "movddup", "movsh", "movsl"})) {
         return shuffle;
     }
-    const bool whole_copy = name.starts({"movap", "movup", "movdq"});
+    const bool whole_copy = name.starts({"movap", "movup", "movdq", "lddqu"});
     const bool touches_memory = decoded.is_memory(0) || decoded.is_memory(1);
     return whole_copy || (name.starts({"mov"}) && touches_memory)
                ? renamed
                : pipelined(Ports::ports015, 3, 1);
 }
 
-bool uses_vector_registers(const Decoded& decoded)
+/// Skylake's. It takes about a cycle more for each four elements, and its own micro-op for each.
+ExecutionClass gather_class(const Decoded& decoded, const Name& name)
 {
-    const auto is_vector = [&](unsigned n) {
-        return decoded.register_class(n) == ZYDIS_REGCLASS_XMM ||
-               decoded.register_class(n) == ZYDIS_REGCLASS_MMX;
-    };
-    return is_vector(0) || is_vector(1);
+    const bool has_quadwords =
+        name.starts({"gatherq", "pgatherq"}) || name.ends("q") || name.ends("pd");
+    const u64 count = (decoded.has_256_bits() ? 8 : 4) / (has_quadwords ? 2 : 1);
+    return {Ports::port0, 13U + count / 2U, static_cast<u8>(4 + count),
+            (2U + count / 4U) * ticks_per_cycle};
+}
+
+/// What AVX, AVX2, AES-NI and PCLMULQDQ have that is like nothing in SSE.
+std::optional<ExecutionClass> extension_class(const Decoded& decoded, const Name& name,
+                                              const TimingConfig& config)
+{
+    constexpr ExecutionClass across_lanes = pipelined(Ports::port5, 1, 3);
+    const bool touches_memory =
+        decoded.is_memory(0) || decoded.is_memory(1) || decoded.is_memory(2);
+    const bool is_wide = config.vector_multiply_ports > 1;
+    if (name.starts({"gather", "pgather"})) {
+        return gather_class(decoded, name);
+    }
+    if (name.starts({"broadcast", "pbroadcast"})) {  // The load unit repeats 32 bits or more.
+        if (touches_memory && decoded.width(1) >= 32) {
+            return renamed;
+        }
+        return decoded.has_256_bits() && !touches_memory ? across_lanes : shuffle;
+    }
+    if (name.starts({"insert"}) && name.ends("128") && touches_memory) {
+        return pipelined(Ports::ports015, 3, 1);
+    }
+    if (name.ends("128") || (name.starts({"perm"}) && !name.starts({"permil"})) ||
+        (name.starts({"pmovsx", "pmovzx"}) && decoded.has_256_bits())) {
+        return decoded.is_memory(0) ? renamed : across_lanes;
+    }
+    if (decoded.is_vex() && name.starts({"blendv", "pblendv"})) {
+        return is_wide ? pipelined(Ports::ports015, 3, 2, 2) : in_turn(shuffle, shuffle);
+    }
+    if (name.starts({"aes"})) {
+        const ExecutionClass round =
+            is_wide ? pipelined(Ports::port0, 1, 4) : pipelined(Ports::port5, 1, 7);
+        if (name.starts({"aeskeygen"})) {
+            return microcode(12, 13);
+        }
+        return name.ends("imc") ? in_turn(round, round) : round;
+    }
+    if (name.starts({"pclmul"})) {
+        return pipelined(Ports::port5, 1, 7, is_wide ? 1 : 2);
+    }
+    return std::nullopt;
 }
 
 }  // namespace
@@ -179,13 +225,21 @@ std::optional<ExecutionClass> vector_or_x87_class(const Decoded& decoded,
     if (category == ZYDIS_CATEGORY_X87_ALU || category == ZYDIS_CATEGORY_FCMOV) {
         return x87_class(Name(decoded), config);
     }
-    if (!uses_vector_registers(decoded)) {
+    if (!decoded.uses_vector_registers()) {
         return std::nullopt;
     }
     const Name name(decoded);
-    const auto computing =
-        name.starts({"p"}) ? packed_integer_class(name, config) : float_class(name, config);
-    return computing ? *computing : movement_class(decoded, name);
+    std::optional<ExecutionClass> found = extension_class(decoded, name, config);
+    if (!found) {
+        found = name.starts({"p"}) ? packed_integer_class(name, config) : float_class(name, config);
+    }
+    ExecutionClass execution = found ? *found : movement_class(decoded, name);
+    if (decoded.has_256_bits()) {
+        // The divider takes one lane at a time, and 32 bytes come a cycle later than 16.
+        execution.occupancy *= execution.ports == Ports::divide ? 2 : 1;
+        execution.latency += execution.ports == Ports::none && decoded.is_memory(1) ? 1 : 0;
+    }
+    return execution;
 }
 
 }  // namespace tracesim::x86

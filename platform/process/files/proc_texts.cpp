@@ -1,5 +1,6 @@
 #include "platform/process/files/proc_texts.hpp"
 
+#include "platform/core/extensions.hpp"
 #include "platform/process/kernel.hpp"
 
 #include <fmt/core.h>
@@ -223,13 +224,20 @@ std::string cpu_information(const Kernel& kernel)
     const x86::Core& core = kernel.processor.core();
     const u32 signature = core.cpuid(1, 0).eax;
     const u32 model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+    std::string extensions;
+    for (const auto& [extension, leaf, word, bit] : x86::extension_bits) {
+        if ((core.cpuid(leaf, 0).*word >> bit & 1U) != 0) {
+            extensions += ' ';
+            extensions += extension == model::Extension::lzcnt ? "abm" : name_of(extension);
+        }
+    }
     return fmt::format(
         "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: {}\nmodel\t\t: {}\n"
         "model name\t: tracesim\nstepping\t: {}\ncpu MHz\t\t: {}.000\nphysical id\t: 0\n"
         "siblings\t: 1\ncore id\t\t: 0\ncpu cores\t: 1\n"
         "flags\t\t: fpu tsc cx8 cmov mmx fxsr sse sse2 syscall nx lm pni ssse3 cx16 sse4_1 sse4_2 "
-        "popcnt lahf_lm\n\n",
-        signature >> 8 & 0xf, model, signature & 0xf, kernel.settings.frequency_mhz);
+        "popcnt lahf_lm{}\n\n",
+        signature >> 8 & 0xf, model, signature & 0xf, kernel.settings.frequency_mhz, extensions);
 }
 
 std::string random_uuid(Random& random)

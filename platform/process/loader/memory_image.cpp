@@ -16,6 +16,7 @@ constexpr u64 initial_stack_room = 128 << 10;
 constexpr u64 smallest_stack_gap = 128 << 20;
 constexpr u64 largest_stack_gap = u64{1} << 44;
 constexpr u64 smallest_signal_stack = 2048;
+constexpr u64 has_fsgsbase = 1U << 1;  // HWCAP2_FSGSBASE.
 
 int protection_of(const Elf64_Phdr& segment)
 {
@@ -153,9 +154,10 @@ void fill_stack(const Task& task, AddressSpace& space, const Program& program, u
     task.kernel.random.fill(random);
 
     const Process& process = *task.process;
+    const x86::Core& core = task.kernel.processor.core();
     const std::initializer_list<std::pair<u64, u64>> entries = {
         {AT_MINSIGSTKSZ, smallest_signal_stack},
-        {AT_HWCAP, task.kernel.processor.core().cpuid(1, 0).edx},
+        {AT_HWCAP, core.cpuid(1, 0).edx},
         {AT_PAGESZ, page_size},
         {AT_CLKTCK, second / clock_tick},
         {AT_PHDR, program_header_address(program.image) + bias},
@@ -170,7 +172,7 @@ void fill_stack(const Task& task, AddressSpace& space, const Program& program, u
         {AT_EGID, process.group_ids.effective},
         {AT_SECURE, 0},
         {AT_RANDOM, stack.push<std::byte>(random)},
-        {AT_HWCAP2, 0},
+        {AT_HWCAP2, (core.system().cr4 & x86::cr4::segment_base_access) != 0 ? has_fsgsbase : 0},
         {AT_EXECFN, path},
         {AT_PLATFORM, platform},
         {AT_NULL, 0},

@@ -1,6 +1,7 @@
 #include "platform/process/signals/delivery.hpp"
 
 #include "platform/process/kernel.hpp"
+#include "platform/process/signals/float_frame.hpp"
 #include "platform/process/signals/sending.hpp"
 #include "platform/process/tasks/lifecycle.hpp"
 
@@ -15,8 +16,7 @@ constexpr u64 red_zone = 128;
 constexpr u64 syscall_length = 2;
 constexpr u64 has_restorer = 0x0400'0000;  // SA_RESTORER.
 constexpr u64 context_flags = 0x6;         // UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS.
-
-using FloatImage = std::array<std::byte, x86::fxsave_size>;
+constexpr u64 has_extended_state = 0x1;    // UC_FP_XSTATE.
 
 /// The kernel's struct ucontext, which ends sooner than the C library's.
 struct UserContext {
@@ -46,6 +46,7 @@ UserContext save_context(const Task& task)
 {
     const x86::Registers& registers = task.registers;
     UserContext context;
+    context.flags |= has_extended_frames(task) ? has_extended_state : 0;
     context.stack = task.alternate_stack;
     context.stack.flags |= context.stack.size == 0 ? SS_DISABLE : 0;
     for (std::size_t index = 0; index < saved_registers.size(); ++index) {
@@ -74,8 +75,7 @@ void restore_context(Task& task, const UserContext& context)
                          x86::rflags::interrupt);
     registers.floats = {};
     if (context.floats != 0) {
-        const FloatImage image = task.pointer<FloatImage>(context.floats).read();
-        require(x86::fxrstor(registers.floats, image), EFAULT);
+        restore_floats(task, context.floats);
     }
     succeeds([&] { task.alternate_stack.replace(context.stack, registers[x86::rsp]); });
 }
@@ -90,15 +90,13 @@ u64 push_frame(Task& task, const siginfo_t& signal, const SignalAction& action)
     const u64 top = switches ? alternate.base + alternate.size : stack_pointer - red_zone;
 
     SignalFrame frame{action.restorer, save_context(task), signal};
-    frame.context.floats = (top - sizeof(FloatImage)) & ~u64{63};
+    frame.context.floats = (top - float_frame_size(task)) & ~u64{63};
     // Aligned as the stack is just after a call.
     const u64 address = ((frame.context.floats - sizeof frame) & ~u64{15}) - sizeof(u64);
     require((action.flags & has_restorer) != 0, EFAULT);
     require(!(is_nested || switches) || address > alternate.base, EFAULT);
 
-    FloatImage image{};
-    x86::fxsave(task.registers.floats, image);
-    task.pointer<FloatImage>(frame.context.floats).write(image);
+    save_floats(task, frame.context.floats);
     task.pointer<SignalFrame>(address).write(frame);
     return address;
 }

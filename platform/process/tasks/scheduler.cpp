@@ -287,6 +287,9 @@ void Scheduler::handle(Task& task, const x86::Stop& stop)
                            "unimplemented instruction at " +
                                describe_address(*task.space, core.registers().rip) + ": " +
                                core.describe_instruction()};
+    } else if (const auto missing = core.describe_missing_extension(stop.fault)) {
+        kernel_.warn_once("at " + describe_address(*task.space, core.registers().rip) + ": " +
+                          *missing);
     }
     processor.enter_kernel(stop);
     if (stop.reason == x86::StopReason::interrupt) {

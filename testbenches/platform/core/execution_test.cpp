@@ -5,7 +5,7 @@
 #include <random>
 
 extern "C" const tracesim::u32 patch_the_next_instruction[], add_one_to_memory[], copy_bytes[],
-    set_the_trap_flag[], use_avx[], a_bit_of_everything[];
+    set_the_trap_flag[], use_avx_512[], a_bit_of_everything[];
 
 namespace tracesim::test {
 namespace {
@@ -108,12 +108,15 @@ TEST(Faults, TheTrapFlagStopsAfterTheInstructionThatFollowsPopf)
     EXPECT_EQ(rig.core.registers()[x86::rax], 1U);
 }
 
-TEST(Faults, AnInstructionWithoutAHandlerStopsTheCoreAtItsAddress)
+TEST(Faults, Avx512IsInvalidAndTheCoreSaysWhy)
 {
     Rig rig;
-    ASSERT_EQ(rig.run(*use_avx).reason, StopReason::unimplemented);
+    const x86::Fault fault = rig.run(*use_avx_512).fault;
+    EXPECT_EQ(fault.vector, Vector::invalid_opcode);
     EXPECT_EQ(rig.core.registers().rip.value, Rig::code + 1);
-    EXPECT_EQ(rig.core.describe_instruction(), "c5 f5 fe c2 (vpaddd ymm0, ymm1, ymm2)");
+    EXPECT_EQ(rig.core.describe_missing_extension(fault),
+              "62 f1 75 48 fe c2 (vpaddd zmm0, zmm1, zmm2) raises #UD, since the simulated CPU has "
+              "no AVX-512");
 }
 
 TEST(Retirement, ARepeatedInstructionCountsOnce)  // PMU-33

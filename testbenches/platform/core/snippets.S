@@ -65,6 +65,25 @@ snippet shuffles_beside_logic
     turn_again
 end
 
+snippet fused_chain_across_lanes
+1:  vfmadd231pd ymm0, ymm1, ymm2
+    vpermpd ymm0, ymm0, 1
+    vaddpd ymm0, ymm3, ymm0
+    turn_again
+end
+
+snippet wide_divisions
+1:  vdivpd ymm0, ymm1, ymm2
+    turn_again
+end
+
+snippet gathers
+1:  vpcmpeqd ymm2, ymm3, ymm3
+    vpxor xmm0, xmm0, xmm0
+    vpgatherdd ymm0, [rsi + 4 * ymm1], ymm2
+    turn_again
+end
+
 snippet identify_beside_nops
 1:  mov r8, rcx
     cpuid
@@ -113,9 +132,9 @@ snippet set_the_trap_flag
     mov eax, 2
 end
 
-snippet use_avx
+snippet use_avx_512
     nop
-    vpaddd ymm0, ymm1, ymm2
+    vpaddd zmm0, zmm1, zmm2
 end
 
 snippet a_bit_of_everything

@@ -11,7 +11,8 @@
 
 extern "C" const tracesim::u32 dependent_multiplies[], independent_multiplies[], forty_slots[],
     chase_pointers[], read_a_line_a_turn[], branch_on_each_byte[], flush_and_chase[],
-    shuffles_beside_logic[], identify_beside_nops[];
+    shuffles_beside_logic[], fused_chain_across_lanes[], wide_divisions[], gathers[],
+    identify_beside_nops[];
 
 namespace tracesim::test {
 namespace {
@@ -61,6 +62,15 @@ TEST(Timing, VectorWorkOfDifferentKindsSharesThreePorts)
 {
     Rig rig;
     EXPECT_NEAR(cycles_a_turn(rig, *shuffles_beside_logic), 4, 0.1);
+}
+
+// The figures are those of llvm-mca's Skylake.
+TEST(Timing, AvxWaitsForItsThirdOperandAndPaysForItsSecondLane)
+{
+    Rig rig;
+    EXPECT_NEAR(cycles_a_turn(rig, *fused_chain_across_lanes), 4 + 3 + 4, 0.1);
+    EXPECT_NEAR(cycles_a_turn(rig, *wide_divisions), 8, 0.1);
+    EXPECT_NEAR(cycles_a_turn(rig, *gathers), 4, 0.3);
 }
 
 TEST(Timing, NothingOverlapsASerialisingInstruction)

@@ -28,7 +28,8 @@ unsigned shift_of(ZydisRegister name)
 
 bool is_memory(const ZydisDecodedOperand& operand)
 {
-    return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.type == ZYDIS_MEMOP_TYPE_MEM;
+    return operand.type == ZYDIS_OPERAND_TYPE_MEMORY &&
+           (operand.mem.type == ZYDIS_MEMOP_TYPE_MEM || operand.mem.type == ZYDIS_MEMOP_TYPE_VSIB);
 }
 
 template <class T>
@@ -55,6 +56,7 @@ public:
             }
         }
         limit_counts();
+        choose_indices();
         for (const ZydisDecodedOperand& operand : instruction_.operands()) {
             if (is_memory(operand)) {
                 aim(operand);
@@ -121,13 +123,18 @@ private:
         }
     }
 
+    bool compares_text() const
+    {
+        return instruction_.zydis.opcode_map == ZYDIS_OPCODE_MAP_0F3A &&
+               instruction_.zydis.opcode >= 0x60 && instruction_.zydis.opcode <= 0x63;
+    }
+
     void fill(std::span<u8> bytes, const ZydisDecodedOperand& operand)
     {
-        if (bytes.size() > sizeof(Xmm) || bytes.empty()) {
+        if (bytes.size() > 2 * sizeof(Xmm) || bytes.empty()) {
             return;
         }
-        if (instruction_.is({ZYDIS_MNEMONIC_PCMPESTRI, ZYDIS_MNEMONIC_PCMPESTRM,
-                             ZYDIS_MNEMONIC_PCMPISTRI, ZYDIS_MNEMONIC_PCMPISTRM})) {
+        if (compares_text()) {
             values_.fill_text(bytes);
         } else if (values_.one_in(8)) {
             // Shift counts, for one, are wider than the elements that Zydis gives them.
@@ -148,15 +155,41 @@ private:
             std::memcpy(&bytes_of(state_.general[*general])[shift_of(name) / 8], &value, size);
         } else if (ZydisRegisterGetClass(name) == ZYDIS_REGCLASS_XMM) {
             fill(bytes_of(state_.floats._xmm[number]), operand);
+        } else if (ZydisRegisterGetClass(name) == ZYDIS_REGCLASS_YMM) {
+            fill(bytes_of(state_.floats._xmm[number]), operand);
+            fill(bytes_of(state_.upper_lanes[number]), operand);
         } else if (ZydisRegisterGetClass(name) == ZYDIS_REGCLASS_MMX) {
             const unsigned top = state_.floats.swd >> x87_status::top_shift;
             fill(bytes_of(state_.floats._st[(number - top) % 8].significand), operand);
         }
     }
 
-    /// Keeps repeats short, and bit offsets near their base.
+    /// Most elements of a gather lie close to its base, on either side.
+    void choose_indices()
+    {
+        if (!instruction_.is_gather()) {
+            return;
+        }
+        const auto number =
+            static_cast<u8>(ZydisRegisterGetId(instruction_.all_operands[1].mem.index));
+        const std::size_t size = instruction_.zydis.opcode % 2 == 0 ? 4 : 8;
+        for (_libc_xmmreg* lane : {&state_.floats._xmm[number], &state_.upper_lanes[number]}) {
+            for (std::size_t offset = 0; offset < sizeof(*lane); offset += size) {
+                const u64 index =
+                    values_.one_in(30) ? values_.integer(32) : values_.below(100) - 50;
+                std::memcpy(&bytes_of(*lane)[offset], &index, size);
+            }
+        }
+    }
+
+    /// Keeps repeats short, bit offsets near their base, and XSAVE to the states that all hosts
+    /// have.
     void limit_counts()
     {
+        if (instruction_.moves_extended_state()) {
+            state_.general[rax] = values_.bits() << 32 | values_.below(8);
+            state_.general[rdx] = values_.bits() << 32;
+        }
         if (instruction_.repeats()) {
             const u64 ignored = instruction_.zydis.address_width == 32 ? values_.bits() << 32 : 0;
             state_.general[rcx] = ignored | values_.below(values_.among({3, 20, 300}));
@@ -188,7 +221,7 @@ private:
         case 5:
             return inside;
         default:
-            return inside & ~(std::min<u64>(std::bit_ceil(size), 16) - 1);
+            return inside & ~(std::min<u64>(std::bit_ceil(size), 64) - 1);
         }
     }
 
@@ -253,10 +286,13 @@ private:
                  size / 2);
         } else if (instruction_.is({ZYDIS_MNEMONIC_DIV, ZYDIS_MNEMONIC_IDIV})) {
             state_.general[rdx] = values_.among<u64>({0, 0, 1, ~u64{0}});
-        } else if (instruction_.is({ZYDIS_MNEMONIC_PCMPESTRI, ZYDIS_MNEMONIC_PCMPESTRM}) &&
-                   !is_memory(instruction_.all_operands[1])) {
+        } else if (compares_text() && !is_memory(instruction_.all_operands[1])) {
             state_.general[rax] = values_.below(36) - 18;
             state_.general[rdx] = values_.below(36) - 18;
+        } else if (instruction_.is({ZYDIS_MNEMONIC_BEXTR}) &&
+                   !is_memory(instruction_.all_operands[1])) {
+            set_operand(instruction_.all_operands[2], values_.below(70) << 8 | values_.below(70),
+                        2);
         } else if (instruction_.has(ZYDIS_ATTRIB_HAS_REPE)) {
             const u8 filler = static_cast<u8>(values_.bits());
             state_.data.fill(filler);
@@ -312,14 +348,31 @@ private:
         }
     }
 
+    /// In either format, and now and then with a bit that should be clear.
+    void choose_header(u64 address)
+    {
+        const u64 states = values_.below(8);
+        const u64 compacted = u64{1} << 63 | values_.below(8) | (values_.one_in(4) ? 0 : states);
+        std::array<u64, 8> header{states, values_.one_in(2) ? compacted : 0};
+        header[values_.below(header.size())] |= values_.one_in(6) ? u64{1} << 40 : 0;
+        for (u64 n = 0; n < header.size(); ++n) {
+            poke(address + 8 * n, header[n], 8);
+        }
+    }
+
     void choose_loaded_state()
     {
         // AMD gives a meaning to bit 17 of MXCSR.
         const u32 value = mxcsr() | (values_.one_in(8) ? values_.among({1U << 16, 1U << 31}) : 0);
         const ZydisDecodedOperand& first = instruction_.all_operands[0];
-        if (instruction_.is({ZYDIS_MNEMONIC_LDMXCSR})) {
+        const bool restores = instruction_.is({ZYDIS_MNEMONIC_XRSTOR, ZYDIS_MNEMONIC_XRSTOR64});
+        if (restores) {
+            choose_header(case_.address_of(first) + fxsave_size);
+        }
+        if (instruction_.is({ZYDIS_MNEMONIC_LDMXCSR, ZYDIS_MNEMONIC_VLDMXCSR})) {
             set_operand(first, value, 4);
-        } else if (instruction_.is({ZYDIS_MNEMONIC_FXRSTOR, ZYDIS_MNEMONIC_FXRSTOR64})) {
+        } else if (restores ||
+                   instruction_.is({ZYDIS_MNEMONIC_FXRSTOR, ZYDIS_MNEMONIC_FXRSTOR64})) {
             const u64 image = case_.address_of(first);
             poke(image + offsetof(_libc_fpstate, mxcsr), value, 4);
             // Processors keep only as many bits of these as they have in a linear address.
@@ -386,6 +439,7 @@ CaseMaker::CaseMaker(Values& values) : values_(values)
     };
     scramble(bytes_of(background_.general));
     scramble(bytes_of(background_.floats._xmm));
+    scramble(bytes_of(background_.upper_lanes));
     scramble(background_.data);
     for (_libc_fpxreg& entry : background_.floats._st) {
         scramble(bytes_of(entry).first(10));

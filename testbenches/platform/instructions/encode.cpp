@@ -24,6 +24,13 @@ void add_prefixes(Encoding& encoding, const Form& form, Values& values)
     if (encoding.rex != 0 || values.one_in(2)) {
         encoding.rex |= static_cast<u8>(0x40 | values.below(8));
     }
+    if (encoding.vex) {
+        const auto operands = form.example.operands();
+        const bool is_used = std::ranges::count(operands, ZYDIS_OPERAND_ENCODING_NDSNDD,
+                                                &ZydisDecodedOperand::encoding) != 0;
+        encoding.vex->operand = static_cast<u8>(is_used ? values.below(16) : 0);
+        encoding.vex->may_be_short = !values.one_in(4);
+    }
 }
 
 /// Those with no needless prefix come first.

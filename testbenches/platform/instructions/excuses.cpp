@@ -137,9 +137,9 @@ private:
             ignore_in_target(upper_half);  // A zero source leaves at least the lower half alone.
         } else if (instruction_.is({ZYDIS_MNEMONIC_LAR})) {
             ignore_in_target(0xf'0000);
-        } else if (instruction_.is({ZYDIS_MNEMONIC_DPPS})) {
+        } else if (instruction_.is({ZYDIS_MNEMONIC_DPPS, ZYDIS_MNEMONIC_VDPPS})) {
             ignore_choice_of_nan<float>();
-        } else if (instruction_.is({ZYDIS_MNEMONIC_DPPD})) {
+        } else if (instruction_.is({ZYDIS_MNEMONIC_DPPD, ZYDIS_MNEMONIC_VDPPD})) {
             ignore_choice_of_nan<double>();
         }
     }
@@ -160,16 +160,25 @@ private:
     template <class Float>
     void ignore_choice_of_nan()
     {
-        using Elements = std::array<Float, sizeof(Xmm) / sizeof(Float)>;
         const auto number = static_cast<u8>(ZydisRegisterGetId(target().reg.value));
-        const auto host = std::bit_cast<Elements>(host_.state.floats._xmm[number]);
-        auto core = std::bit_cast<Elements>(simulated_.state.floats._xmm[number]);
+        ignore_choice_of_nan<Float>(host_.state.floats._xmm[number],
+                                    simulated_.state.floats._xmm[number]);
+        ignore_choice_of_nan<Float>(host_.state.upper_lanes[number],
+                                    simulated_.state.upper_lanes[number]);
+    }
+
+    template <class Float>
+    static void ignore_choice_of_nan(const _libc_xmmreg& host_lane, _libc_xmmreg& simulated_lane)
+    {
+        using Elements = std::array<Float, sizeof(Xmm) / sizeof(Float)>;
+        const auto host = std::bit_cast<Elements>(host_lane);
+        auto core = std::bit_cast<Elements>(simulated_lane);
         for (unsigned n = 0; n < core.size(); ++n) {
             if (std::isnan(host[n]) && std::isnan(core[n])) {
                 core[n] = host[n];
             }
         }
-        simulated_.state.floats._xmm[number] = std::bit_cast<_libc_xmmreg>(core);
+        simulated_lane = std::bit_cast<_libc_xmmreg>(core);
     }
 
     void undefined_x87_state()
@@ -205,12 +214,15 @@ private:
     void saved_x87_images()
     {
         const bool has_pointers = error_pending(test_.state) || host_is_intel();
-        if (instruction_.is({ZYDIS_MNEMONIC_FXSAVE, ZYDIS_MNEMONIC_FXSAVE64})) {
+        const bool is_narrow = instruction_.is({ZYDIS_MNEMONIC_FXSAVE, ZYDIS_MNEMONIC_XSAVE,
+                                                ZYDIS_MNEMONIC_XSAVEC, ZYDIS_MNEMONIC_XSAVEOPT});
+        if (is_narrow || instruction_.is({ZYDIS_MNEMONIC_FXSAVE64, ZYDIS_MNEMONIC_XSAVE64,
+                                          ZYDIS_MNEMONIC_XSAVEC64, ZYDIS_MNEMONIC_XSAVEOPT64})) {
             constexpr u64 pointers = offsetof(_libc_fpstate, fop);
             ignore_memory(pointers, has_pointers ? 0 : offsetof(_libc_fpstate, mxcsr) - pointers);
             ignore_memory(offsetof(_libc_fpstate, mxcr_mask), 4);
         }
-        if (instruction_.is({ZYDIS_MNEMONIC_FXSAVE})) {
+        if (is_narrow) {
             ignore_memory(offsetof(_libc_fpstate, rip) + 4, 2);
             ignore_memory(offsetof(_libc_fpstate, rdp) + 4, 2);
         }
@@ -266,6 +278,11 @@ private:
             return;
         }
         host_.state.floats = test_.state.floats;
+        host_.state.upper_lanes = test_.state.upper_lanes;
+        if (instruction_.is_gather()) {  // How far it has come is checked by its own test.
+            simulated_.state.floats = test_.state.floats;
+            simulated_.state.upper_lanes = test_.state.upper_lanes;
+        }
         if (instruction_.is({ZYDIS_MNEMONIC_CALL, ZYDIS_MNEMONIC_ENTER})) {
             simulated_.state.data = host_.state.data;  // Below RSP.
         } else if (instruction_.repeats()) {

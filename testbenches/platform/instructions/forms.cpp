@@ -23,6 +23,19 @@ public:
         }
     }
 
+    void visit_vex_opcode(const Bytes& opcode)
+    {
+        for (u8 implied_prefix = 0; implied_prefix < 4; ++implied_prefix) {
+            for (const bool is_long : {false, true}) {
+                for (const u8 rex : Bytes{0x00, 0x48}) {
+                    visit_operands({{}, rex, opcode, {}, Vex{implied_prefix, is_long}});
+                    // A gather needs a SIB byte, and three different registers.
+                    visit({{}, rex, opcode, 0x14, Vex{implied_prefix, is_long, 1}});
+                }
+            }
+        }
+    }
+
 private:
     void visit_operands(Encoding encoding)
     {
@@ -69,6 +82,9 @@ private:
     /// False if what was meant as an opcode is a prefix or an escape.
     static bool is_at_opcode(const Disassembly& found, const Encoding& encoding)
     {
+        if (encoding.vex) {
+            return found.is_vex();
+        }
         const std::size_t prefixes = encoding.prefixes.size() + (encoding.rex != 0 ? 1 : 0);
         const unsigned escapes = std::min<unsigned>(found.zydis.opcode_map, 2);
         return found.zydis.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
@@ -78,6 +94,22 @@ private:
     std::map<std::vector<u16>, std::size_t> index_;
 };
 
+void append_vex(Bytes& bytes, const Encoding& encoding)
+{
+    constexpr u8 rex_w = 8, rex_r = 4;
+    const Vex& vex = *encoding.vex;
+    const u8 map = encoding.opcode.size() == 2 ? 1 : encoding.opcode[1] == 0x38 ? 2 : 3;
+    const auto rxb = static_cast<u8>(~encoding.rex << 5);
+    const auto tail =
+        static_cast<u8>((~vex.operand & 15) << 3 | vex.is_long << 2 | vex.implied_prefix);
+    if (vex.may_be_short && map == 1 && (encoding.rex & 15 & ~rex_r) == 0) {
+        bytes.insert(bytes.end(), {0xc5, static_cast<u8>((rxb & 0x80) | tail)});
+    } else {
+        bytes.insert(bytes.end(), {0xc4, static_cast<u8>(rxb | map),
+                                   static_cast<u8>((encoding.rex & rex_w) << 4 | tail)});
+    }
+}
+
 }  // namespace
 
 std::optional<Disassembly> Disassembly::of(std::span<const u8> bytes)
@@ -86,8 +118,7 @@ std::optional<Disassembly> Disassembly::of(std::span<const u8> bytes)
         ZydisDecoder result;
         ZydisDecoderInit(&result, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
         for (const auto mode :
-             {ZYDIS_DECODER_MODE_MPX, ZYDIS_DECODER_MODE_CET, ZYDIS_DECODER_MODE_LZCNT,
-              ZYDIS_DECODER_MODE_TZCNT, ZYDIS_DECODER_MODE_CLDEMOTE}) {
+             {ZYDIS_DECODER_MODE_MPX, ZYDIS_DECODER_MODE_CET, ZYDIS_DECODER_MODE_CLDEMOTE}) {
             ZydisDecoderEnableMode(&result, mode, ZYAN_FALSE);
         }
         return result;
@@ -124,6 +155,8 @@ std::vector<u16> Disassembly::form() const
         key.push_back(operand.size);
         if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
             key.push_back(ZydisRegisterGetClass(operand.reg.value));
+        } else if (is_gather()) {
+            key.push_back(ZydisRegisterGetClass(operand.mem.index));
         }
     }
     return key;
@@ -144,10 +177,15 @@ std::string Disassembly::text(u64 address) const
 Bytes Encoding::bytes() const
 {
     Bytes result = prefixes;
-    if (rex != 0) {
-        result.push_back(rex);
+    if (vex) {
+        append_vex(result, *this);
+        result.push_back(opcode.back());
+    } else {
+        if (rex != 0) {
+            result.push_back(rex);
+        }
+        result.insert(result.end(), opcode.begin(), opcode.end());
     }
-    result.insert(result.end(), opcode.begin(), opcode.end());
     if (modrm) {
         result.push_back(*modrm);
     }
@@ -157,10 +195,12 @@ Bytes Encoding::bytes() const
 const std::vector<OpcodeRange>& opcode_ranges()
 {
     static const std::vector<OpcodeRange> ranges{
-        {"Opcodes00To9F", {}, 0x00, 0x9f},         {"OpcodesA0ToD7", {}, 0xa0, 0xd7},
-        {"OpcodesD8ToDF", {}, 0xd8, 0xdf},         {"OpcodesE0ToFF", {}, 0xe0, 0xff},
-        {"Opcodes0F00To0F7F", {0x0f}, 0x00, 0x7f}, {"Opcodes0F80To0FFF", {0x0f}, 0x80, 0xff},
-        {"Opcodes0F38", {0x0f, 0x38}, 0x00, 0xff}, {"Opcodes0F3A", {0x0f, 0x3a}, 0x00, 0xff},
+        {"Opcodes00To9F", {}, 0x00, 0x9f},           {"OpcodesA0ToD7", {}, 0xa0, 0xd7},
+        {"OpcodesD8ToDF", {}, 0xd8, 0xdf},           {"OpcodesE0ToFF", {}, 0xe0, 0xff},
+        {"Opcodes0F00To0F7F", {0x0f}, 0x00, 0x7f},   {"Opcodes0F80To0FFF", {0x0f}, 0x80, 0xff},
+        {"Opcodes0F38", {0x0f, 0x38}, 0x00, 0xff},   {"Opcodes0F3A", {0x0f, 0x3a}, 0x00, 0xff},
+        {"Vex0F00To0F7F", {0x0f}, 0x00, 0x7f, true}, {"Vex0F80To0FFF", {0x0f}, 0x80, 0xff, true},
+        {"Vex0F38", {0x0f, 0x38}, 0x00, 0xff, true}, {"Vex0F3A", {0x0f, 0x3a}, 0x00, 0xff, true},
     };
     return ranges;
 }
@@ -171,26 +211,13 @@ std::vector<Form> find_forms(const OpcodeRange& range)
     for (unsigned last_byte = range.first; last_byte <= range.last; ++last_byte) {
         Bytes opcode = range.escape;
         opcode.push_back(static_cast<u8>(last_byte));
-        walk.visit_opcode(opcode);
+        if (range.is_vex) {
+            walk.visit_vex_opcode(opcode);
+        } else {
+            walk.visit_opcode(opcode);
+        }
     }
     return std::move(walk.forms);
-}
-
-bool is_in_x86_64_v2(const Form& form)
-{
-    static constexpr std::array sets{
-        ZYDIS_ISA_SET_I86,           ZYDIS_ISA_SET_I186,        ZYDIS_ISA_SET_I286REAL,
-        ZYDIS_ISA_SET_I286PROTECTED, ZYDIS_ISA_SET_I386,        ZYDIS_ISA_SET_I486REAL,
-        ZYDIS_ISA_SET_I486,          ZYDIS_ISA_SET_PENTIUMREAL, ZYDIS_ISA_SET_PPRO,
-        ZYDIS_ISA_SET_LONGMODE,      ZYDIS_ISA_SET_CMOV,        ZYDIS_ISA_SET_FAT_NOP,
-        ZYDIS_ISA_SET_PAUSE,         ZYDIS_ISA_SET_CLFSH,       ZYDIS_ISA_SET_LAHF,
-        ZYDIS_ISA_SET_CMPXCHG16B,    ZYDIS_ISA_SET_POPCNT,      ZYDIS_ISA_SET_X87,
-        ZYDIS_ISA_SET_FCMOV,         ZYDIS_ISA_SET_FXSAVE,      ZYDIS_ISA_SET_FXSAVE64,
-        ZYDIS_ISA_SET_PENTIUMMMX,    ZYDIS_ISA_SET_SSE,         ZYDIS_ISA_SET_SSEMXCSR,
-        ZYDIS_ISA_SET_SSE_PREFETCH,  ZYDIS_ISA_SET_SSE2,        ZYDIS_ISA_SET_SSE2MMX,
-        ZYDIS_ISA_SET_SSE3,          ZYDIS_ISA_SET_SSE3X87,     ZYDIS_ISA_SET_SSSE3,
-        ZYDIS_ISA_SET_SSSE3MMX,      ZYDIS_ISA_SET_SSE4,        ZYDIS_ISA_SET_SSE42};
-    return std::ranges::find(sets, form.example.zydis.meta.isa_set) != sets.end();
 }
 
 Check check_for(const Form& form)
@@ -208,6 +235,11 @@ Check check_for(const Form& form)
         return Check::software_interrupt;
     case ZYDIS_MNEMONIC_PTWRITE:
         return Check::trace_write;
+    case ZYDIS_MNEMONIC_RDRAND:
+    case ZYDIS_MNEMONIC_RDSEED:
+        return Check::random_number;
+    case ZYDIS_MNEMONIC_XGETBV:
+        return Check::enabled_states;
     case ZYDIS_MNEMONIC_CLI:
     case ZYDIS_MNEMONIC_STI:
     case ZYDIS_MNEMONIC_RDPMC:

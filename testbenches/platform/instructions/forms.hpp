@@ -1,6 +1,6 @@
 #pragma once
 
-// The instruction forms of 64-bit mode, as found by walking the legacy opcode maps with Zydis.
+// The instruction forms of 64-bit mode, as found by walking the legacy and VEX maps with Zydis.
 
 #include "testbenches/platform/instructions/machines.hpp"
 
@@ -11,7 +11,7 @@
 
 namespace tracesim::oracle {
 
-/// An instruction as a processor without MPX, CET, BMI1, LZCNT or CLDEMOTE reads it.
+/// An instruction as a processor without MPX, CET or CLDEMOTE reads it.
 struct Disassembly {
     ZydisDecodedInstruction zydis;
     std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> all_operands;
@@ -37,6 +37,14 @@ struct Disassembly {
         return zydis.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && zydis.opcode >= 0xd8 &&
                zydis.opcode <= 0xdf;
     }
+    bool is_vex() const { return zydis.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX; }
+    bool is_gather() const { return zydis.meta.isa_set == ZYDIS_ISA_SET_AVX2GATHER; }
+    bool moves_extended_state() const
+    {
+        return (zydis.meta.category == ZYDIS_CATEGORY_XSAVE ||
+                zydis.meta.category == ZYDIS_CATEGORY_XSAVEOPT) &&
+               zydis.operand_count_visible == 1;
+    }
     bool is_far() const { return zydis.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR; }
     bool is_interrupt_return() const
     {
@@ -58,12 +66,21 @@ struct Disassembly {
     std::string text(u64 address) const;
 };
 
+/// What a VEX prefix holds beside the bits of REX and the escape bytes.
+struct Vex {
+    u8 implied_prefix = 0;  ///< pp
+    bool is_long = false;   ///< L
+    u8 operand = 0;         ///< vvvv, not yet inverted.
+    bool may_be_short = false;
+};
+
 /// An instruction up to its ModR/M byte.
 struct Encoding {
     Bytes prefixes;
     u8 rex = 0;
     Bytes opcode;  ///< With its escape bytes.
     std::optional<u8> modrm;
+    std::optional<Vex> vex;
 
     Bytes bytes() const;
 };
@@ -81,14 +98,20 @@ struct OpcodeRange {
     Bytes escape;
     u8 first;
     u8 last;
+    bool is_vex = false;
 };
 
-/// Together these cover the four maps.
+/// Together these cover the four legacy maps and the three of VEX.
 const std::vector<OpcodeRange>& opcode_ranges();
 
 std::vector<Form> find_forms(const OpcodeRange& range);
 
-bool is_in_x86_64_v2(const Form& form);
+/// Whether the machine's CPUID promises the form, by volume 2 of the manual.
+bool is_announced(const Form& form, const SimulatedMachine& machine);
+bool host_has(const Form& form);
+
+/// UD2 and its like.
+bool is_always_invalid(const Form& form);
 
 /// How a form is checked. Each kind but the first has its test in own_tests_test.cpp.
 enum class Check : u8 {
@@ -98,6 +121,8 @@ enum class Check : u8 {
     system_call,         ///< Natively it would call the host's kernel.
     software_interrupt,  ///< INT n, whose outcome is up to the kernel's IDT.
     trace_write,         ///< PTWRITE, which one host has and another lacks.
+    random_number,       ///< RDRAND and RDSEED
+    enabled_states,      ///< XGETBV
     refused_in_ring_3,   ///< Hosts may allow these, or emulate them.
 };
 

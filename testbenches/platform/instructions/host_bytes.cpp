@@ -33,11 +33,18 @@ bool may_fault_on_unused_bytes(const Case& test)
         return (address + x86::fxsave_used_size - 1) / page_size !=
                (address + x86::fxsave_size - 1) / page_size;
     }
+    if (instruction.moves_extended_state()) {
+        constexpr u64 size_with_avx = 832;
+        const bool keeps_to_common_states = static_cast<u32>(test.state.general[0]) < 8 &&
+                                            static_cast<u32>(test.state.general[2]) == 0;
+        return !keeps_to_common_states || !layout::is_writable(address, size_with_avx);
+    }
     const bool exception_may_stop_store =
         instruction.is_x87() && (memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 &&
         (~test.state.floats.cwd & x86::float_exception::all) != 0;
     const bool is_selective = exception_may_stop_store ||
-                              instruction.is({ZYDIS_MNEMONIC_MASKMOVQ, ZYDIS_MNEMONIC_MASKMOVDQU});
+                              instruction.is({ZYDIS_MNEMONIC_MASKMOVQ, ZYDIS_MNEMONIC_MASKMOVDQU,
+                                              ZYDIS_MNEMONIC_VMASKMOVDQU});
     return is_selective && !layout::is_writable(address, memory->size / 8);
 }
 
@@ -84,9 +91,6 @@ std::optional<Bytes> bytes_for_host(const Case& test)
 {
     if (may_fault_on_unused_bytes(test)) {
         return std::nullopt;
-    }
-    if (test.instruction.is({ZYDIS_MNEMONIC_BSF, ZYDIS_MNEMONIC_BSR})) {
-        return without_prefixes(test, {0xf3});  // With it, the host would run TZCNT or LZCNT.
     }
     return host_is_intel() ? test.bytes : bytes_for_amd(test);
 }

@@ -55,6 +55,14 @@ __attribute__((no_stack_protector)) void capture(int signal, siginfo_t* /*info*/
     state.rip = context.gregs[REG_RIP];
     state.rflags = context.gregs[REG_EFL];
     state.floats = *context.fpregs;
+    if (host_has_avx()) {
+        const auto& area = *reinterpret_cast<const _xstate*>(context.fpregs);
+        constexpr u64 avx_state = 4;
+        state.upper_lanes = {};
+        if ((area.xstate_hdr.xstate_bv & avx_state) != 0) {
+            std::memcpy(&state.upper_lanes, &area.ymmh, sizeof state.upper_lanes);
+        }
+    }
     current_outcome->vector = static_cast<x86::Vector>(context.gregs[REG_TRAPNO]);
     if (current_outcome->vector == x86::Vector::page_fault) {
         current_outcome->fault_address = context.gregs[REG_CR2];
@@ -74,13 +82,20 @@ __attribute__((no_stack_protector)) void capture(int signal, siginfo_t* /*info*/
     // RSP's own place is popped into RBP, which is then popped again.
     asm volatile(R"(
         fxrstor64 %0
+        test %2, %2
+        jz 1f
+        .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+            vinsertf128 $1, 16 * \n(%2), %%ymm\n, %%ymm\n
+        .endr
+    1:
         mov %1, %%rsp
         .irp name, rax, rcx, rdx, rbx, rbp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
             pop %%\name
         .endr
         iretq)"
                  :
-                 : "m"(state.floats), "r"(&frame)
+                 : "m"(state.floats), "r"(&frame),
+                   "r"(host_has_avx() ? &state.upper_lanes : nullptr)
                  : "memory");
     __builtin_unreachable();
 }
@@ -152,6 +167,7 @@ Outcome HostMachine::run(const Bytes& instruction, const State& state)
     std::ranges::copy(instruction, place);
     std::ranges::copy(state.data, resources_->data);
     Outcome outcome;
+    outcome.state.upper_lanes = state.upper_lanes;
     if (sigsetjmp(way_back, 0) == 0) {
         current_outcome = &outcome;
         enter(state);

@@ -1,13 +1,14 @@
 // Runs every instruction form on the host CPU and on the core, and compares all that they change.
 // `--gtest_random_seed=N` gives other operands than the usual ones.
 
-#include "platform/core/state/float_state.hpp"
+#include "platform/core/extensions.hpp"
 #include "testbenches/platform/instructions/comparison.hpp"
 
 #include <cmath>
 #include <cstring>
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <set>
 
 namespace tracesim::oracle {
 
@@ -26,10 +27,11 @@ unsigned case_count(const Form& form)
                operand.element_type <= ZYDIS_ELEMENT_TYPE_LONGBCD;
     };
     const Disassembly& example = form.example;
-    if (example.zydis.opcode_map == ZYDIS_OPCODE_MAP_0F3A) {
-        return 1000;
-    }
-    return std::ranges::any_of(example.operands(), is_rich) ? 400 : 150;
+    const unsigned count = example.zydis.opcode_map == ZYDIS_OPCODE_MAP_0F3A  ? 1000
+                           : std::ranges::any_of(example.operands(), is_rich) ? 400
+                                                                              : 150;
+    // A VEX instruction shares its operation with an SSE twin, and has more forms.
+    return example.is_vex() ? count / 3 : count;
 }
 
 /// What the simulator's own arithmetic depends on.
@@ -61,12 +63,6 @@ void raise_own_float_flags(u64 flags)
 
 class HostOracle : public testing::TestWithParam<OpcodeRange> {
 protected:
-    bool is_implemented(const Form& form)
-    {
-        simulated_.run(form.bytes, State{});
-        return !simulated_.lacked_handler();
-    }
-
     /// Returns the host's outcome, if it has run the case.
     std::optional<Outcome> compare(const Case& test, Values& values)
     {
@@ -114,9 +110,7 @@ protected:
         faults_ += ran - completed;
         ++(ran == 0 ? beyond_this_host_ : compared_);
 
-        const bool always_faults = form.example.is(
-            {ZYDIS_MNEMONIC_UD0, ZYDIS_MNEMONIC_UD1, ZYDIS_MNEMONIC_UD2, ZYDIS_MNEMONIC_RSM});
-        if (!always_faults && mismatches_ == earlier_mismatches) {
+        if (!is_always_invalid(form) && mismatches_ == earlier_mismatches) {
             EXPECT_GE(completed, ran / 8) << name(form) << " hardly ever gets past its faults";
         }
     }
@@ -136,21 +130,32 @@ protected:
     unsigned mismatches_ = 0;
 };
 
-TEST_P(HostOracle, EveryFormIsImplementedAndDoesWhatTheHostDoes)
+TEST_P(HostOracle, EveryAnnouncedFormDoesWhatTheHostDoes)
 {
     unsigned with_own_test = 0;
+    std::set<std::string> lacking;
     for (const Form& form : find_forms(GetParam())) {
-        if (!is_implemented(form)) {
-            EXPECT_FALSE(is_in_x86_64_v2(form)) << name(form) << " has no handler";
-        } else if (check_for(form) == Check::against_host) {
+        if (!is_announced(form, simulated_)) {
+            continue;
+        }
+        if (check_for(form) != Check::against_host) {
+            ++with_own_test;
+        } else if (host_has(form)) {
             compare(form);
         } else {
-            ++with_own_test;
+            lacking.insert(ZydisISASetGetString(form.example.zydis.meta.isa_set));
         }
+    }
+    for (const model::Extension extension : x86::extensions_beyond_host()) {
+        lacking.emplace(name_of(extension));
     }
     fmt::print("{} forms compared in {} cases, of which {} fault; {} forms have their own tests, "
                "and {} more need an Intel host\n",
                compared_, cases_, faults_, with_own_test, beyond_this_host_);
+    if (!lacking.empty() && !HasFailure()) {
+        GTEST_SKIP() << fmt::format("not compared, since this host lacks them: {}",
+                                    fmt::join(lacking, ", "));
+    }
     EXPECT_GT(compared_, 0U);
 }
 
@@ -202,6 +207,13 @@ TEST(ScalarShortCut, MissesNoFlagOnAnyPairOfBoundaryValues)
     for (const u8 opcode : Bytes{0x2d, 0x51, 0x58, 0x59, 0x5a, 0x5d, 0x5e}) {
         singles.push_back({0xf3, 0x0f, opcode, 0xc1});
         doubles.push_back({0xf2, 0x0f, opcode, 0xc1});
+    }
+    if (x86::extensions_beyond_host().empty()) {
+        // xmm0 + xmm1 * xmm1, and xmm0 * xmm1 - xmm1.
+        singles.insert(singles.end(),
+                       {{0xc4, 0xe2, 0x71, 0xb9, 0xc1}, {0xc4, 0xe2, 0x71, 0xab, 0xc1}});
+        doubles.insert(doubles.end(),
+                       {{0xc4, 0xe2, 0xf1, 0xb9, 0xc1}, {0xc4, 0xe2, 0xf1, 0xab, 0xc1}});
     }
     compare_on_boundaries<float>(singles);
     compare_on_boundaries<double>(doubles);

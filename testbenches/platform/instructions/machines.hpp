@@ -3,12 +3,14 @@
 // Two ways to run one instruction: on the host CPU and on x86::Core. Both see the same few pages
 // at the same addresses. The code pages are full of INT3, so every run ends in an exception.
 
+#include "model/cpuid.hpp"
 #include "model/types.hpp"
 #include "platform/core/state/fault.hpp"
 
 #include <array>
 #include <memory>
 #include <optional>
+#include <string>
 #include <sys/ucontext.h>
 #include <vector>
 
@@ -47,6 +49,7 @@ struct State {
     std::array<u16, 4> selectors{};  ///< DS, ES, FS and GS. A run starts with them null.
     std::array<u64, 2> bases{};      ///< FS and GS.
     alignas(16) _libc_fpstate floats{.cwd = 0x37f, .mxcsr = 0x1f80};  ///< As FXSAVE64 has them.
+    std::array<_libc_xmmreg, 16> upper_lanes{};  ///< Bits 255:128 of the YMM registers.
     std::array<u8, layout::data_size> data{};
 };
 
@@ -55,6 +58,11 @@ struct Outcome {
     std::optional<x86::Vector> vector;  ///< None if the core stopped for another reason.
     u64 fault_address = 0;              ///< Of a page fault.
 };
+
+inline bool host_has_avx()
+{
+    return __builtin_cpu_supports("avx");
+}
 
 /// Takes over the signals that instructions raise, so there can be only one at a time.
 class HostMachine {
@@ -75,7 +83,8 @@ private:
 
 class SimulatedMachine {
 public:
-    SimulatedMachine();
+    /// The profile loses the extensions that this host cannot run.
+    explicit SimulatedMachine(const std::string& profile = "skylake");
     ~SimulatedMachine();
 
     Outcome run(const Bytes& instruction, const State& state);
@@ -84,6 +93,7 @@ public:
     bool lacked_handler() const;
 
     x86::Core& core();
+    model::CpuidResult cpuid(u32 leaf, u32 subleaf) const;
 
 private:
     struct Parts;

@@ -4,7 +4,10 @@
 #include "testbenches/platform/instructions/cases.hpp"
 
 #include <cstring>
+#include <functional>
 #include <gtest/gtest.h>
+#include <ranges>
+#include <set>
 
 namespace tracesim::oracle {
 namespace {
@@ -20,9 +23,12 @@ protected:
         Values values(1);
         CaseMaker maker(values);
         unsigned count = 0;
-        for (const OpcodeRange& range : opcode_ranges()) {
+        for (const OpcodeRange& range :
+             opcode_ranges() | std::views::filter(std::not_fn(&OpcodeRange::is_vex))) {
             for (const Form& form : find_forms(range)) {
-                for (unsigned n = 0; n < 20 && check_for(form) == kind; ++n, ++count) {
+                const bool is_wanted = check_for(form) == kind &&
+                                       (kind == Check::trace_write || is_announced(form, machine_));
+                for (unsigned n = 0; n < 20 && is_wanted; ++n, ++count) {
                     Case test = maker.make(form);
                     test.state.general[rax] = n % 2 == 0 ? test.state.general[rax] : upper_garbage;
                     SCOPED_TRACE(test.instruction.text(test.state.rip));
@@ -119,6 +125,84 @@ TEST_F(OwnTest, PrivilegedInstructionsRaiseGeneralProtectionAndChangeNothing)
     });
 }
 
+TEST_F(OwnTest, RandomNumbersAlwaysComeAndRepeatWithTheRun)
+{
+    for_each_case(Check::random_number, [](const Case& /*test*/, const Outcome& outcome) {
+        EXPECT_EQ(outcome.state.rflags & rflags::status, rflags::carry);
+    });
+    const Bytes draw{0x48, 0x0f, 0xc7, 0xf0};  // rdrand rax
+    SimulatedMachine first;
+    SimulatedMachine second;
+    std::set<u64> numbers;
+    for (unsigned n = 0; n < 100; ++n) {
+        const u64 number = first.run(draw, state_).state.general[rax];
+        EXPECT_EQ(second.run(draw, state_).state.general[rax], number);
+        numbers.insert(number >> 32);
+    }
+    EXPECT_EQ(numbers.size(), 100U);
+}
+
+TEST_F(OwnTest, XgetbvShowsEveryStateThatTheCpuHas)
+{
+    const Bytes xgetbv{0x0f, 0x01, 0xd0};
+    EXPECT_EQ(machine_.run(xgetbv, state_).state.general[rax], 7U);
+    EXPECT_EQ(SimulatedMachine("goldmont").run(xgetbv, state_).state.general[rax], 3U);
+    state_.general[rcx] = 1;
+    EXPECT_EQ(machine_.run(xgetbv, state_).vector, Vector::general_protection);
+}
+
+TEST_F(OwnTest, WithoutTheirExtensionsTzcntAndLzcntAreBitScans)
+{
+    const Bytes tzcnt{0xf3, 0x0f, 0xbc, 0xc1}, lzcnt{0xf3, 0x0f, 0xbd, 0xc1};  // eax, ecx
+    SimulatedMachine older("sandybridge");
+    state_.general[rax] = 99;
+    EXPECT_EQ(machine_.run(tzcnt, state_).state.general[rax], 32U);
+    EXPECT_EQ(older.run(tzcnt, state_).state.general[rax], 99U);
+    state_.general[rcx] = 0x10;
+    EXPECT_EQ(machine_.run(lzcnt, state_).state.general[rax], 27U);
+    EXPECT_EQ(older.run(lzcnt, state_).state.general[rax], 4U);
+}
+
+TEST_F(OwnTest, WhatCpuidDoesNotAnnounceIsInvalid)
+{
+    std::vector<Form> forms;
+    for (const OpcodeRange& range : opcode_ranges()) {
+        std::ranges::move(find_forms(range), std::back_inserter(forms));
+    }
+    for (const char* profile :
+         {"nehalem", "sandybridge", "haswell", "goldmont", "sapphirerapids"}) {
+        SimulatedMachine machine(profile);
+        for (const Form& form : forms) {
+            if (!is_announced(form, machine) &&
+                !form.example.is({ZYDIS_MNEMONIC_TZCNT, ZYDIS_MNEMONIC_LZCNT})) {
+                EXPECT_EQ(machine.run(form.bytes, state_).vector, Vector::invalid_opcode)
+                    << form.example.text(layout::code) << " on " << profile;
+            }
+        }
+    }
+}
+
+TEST_F(OwnTest, AGatherThatFaultsKeepsTheElementsBeforeAndCanGoOn)
+{
+    const Bytes gather{0xc4, 0xe2, 0x69,
+                       0x90, 0x04, 0x88};  // vpgatherdd xmm0, [rax + 4 * xmm1], xmm2
+    using Elements = std::array<u32, 4>;
+    const auto xmm = [](const State& state, unsigned n) {
+        return std::bit_cast<Elements>(state.floats._xmm[n]);
+    };
+    put(layout::data, Elements{10, 11, 12, 13});
+    state_.general[rax] = layout::data;
+    state_.floats._xmm[1] = {{3, 2, layout::data_size / 4, 0}};
+    state_.floats._xmm[2] = {{~0U, ~0U, ~0U, ~0U}};
+    Outcome outcome = machine_.run(gather, state_);
+    EXPECT_EQ(outcome.fault_address, layout::data + layout::data_size);
+    EXPECT_EQ(xmm(outcome.state, 0), (Elements{13, 12, 0, 0}));
+    EXPECT_EQ(xmm(outcome.state, 2), (Elements{0, 0, ~0U, ~0U}));
+
+    outcome.state.floats._xmm[1] = {{0, 0, 1, 0}};
+    EXPECT_EQ(xmm(machine_.run(gather, outcome.state).state, 0), (Elements{13, 12, 11, 10}));
+}
+
 TEST_F(OwnTest, RexWMakesAFarPointerTenBytesLong)
 {
     constexpr u64 target = layout::code + 0x100;
@@ -171,13 +255,16 @@ TEST_F(OwnTest, InvalidEncodingsFaultAsOnTheHost)
     Bytes too_long(ZYDIS_MAX_INSTRUCTION_LENGTH, 0x66);
     too_long.push_back(0x90);
     const std::vector<Bytes> encodings{
-        {0xf0, 0x01, 0xc8},        // lock add eax, ecx
-        {0xf0, 0x89, 0x08},        // lock mov [rax], ecx
-        {0xf0, 0x0f, 0x58, 0x00},  // lock addps xmm0, [rax]
-        {0x8d, 0xc0},              // lea with a register
-        {0x8e, 0xc8},              // mov cs, eax
-        {0x27},                    // daa
-        {0xd9, 0xd1},              // a gap among the x87 opcodes
+        {0xf0, 0x01, 0xc8},                    // lock add eax, ecx
+        {0xf0, 0x89, 0x08},                    // lock mov [rax], ecx
+        {0xf0, 0x0f, 0x58, 0x00},              // lock addps xmm0, [rax]
+        {0x8d, 0xc0},                          // lea with a register
+        {0x8e, 0xc8},                          // mov cs, eax
+        {0x27},                                // daa
+        {0xd9, 0xd1},                          // a gap among the x87 opcodes
+        {0x66, 0xc5, 0xf8, 0x77},              // VEX after an operand-size prefix
+        {0xc5, 0xf0, 0x28, 0xc1},              // vmovaps with a third operand
+        {0xc4, 0xe2, 0x79, 0x90, 0x04, 0x88},  // a gather into its own mask
         too_long,
     };
     HostMachine host;

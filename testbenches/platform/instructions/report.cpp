@@ -53,6 +53,7 @@ std::vector<Field> list_registers()
     add(ZYDIS_REGCLASS_GPR64, 16, offsetof(State, general), 8, 8);
     add(ZYDIS_REGCLASS_X87, 8, offsetof(State, floats._st), 16, 10);
     add(ZYDIS_REGCLASS_XMM, 16, offsetof(State, floats._xmm), 16, 16);
+    add(ZYDIS_REGCLASS_YMM, 16, offsetof(State, upper_lanes), 16, 16);
     return fields;
 }
 

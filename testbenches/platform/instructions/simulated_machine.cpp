@@ -1,5 +1,6 @@
 #include "model/profiles/profile.hpp"
 #include "platform/core/core.hpp"
+#include "platform/core/extensions.hpp"
 #include "platform/ports/idle_units.hpp"
 #include "testbenches/platform/instructions/machines.hpp"
 
@@ -31,6 +32,8 @@ struct Pages : x86::Translator {
 
 constexpr std::array data_segments{x86::ds, x86::es, x86::fs, x86::gs};
 
+using UpperLanes = decltype(x86::FloatState::ymm_high);
+
 void load(x86::Registers& registers, const State& state)
 {
     registers = {};
@@ -45,6 +48,7 @@ void load(x86::Registers& registers, const State& state)
                       std::as_bytes(std::span<const _libc_fpstate, 1>(&state.floats, 1)))) {
         throw std::invalid_argument("the state's MXCSR has a reserved bit set");
     }
+    registers.floats.ymm_high = std::bit_cast<UpperLanes>(state.upper_lanes);
 }
 
 void store(const x86::Registers& registers, State& state)
@@ -58,19 +62,32 @@ void store(const x86::Registers& registers, State& state)
     state.bases = {registers.segment_base[x86::fs], registers.segment_base[x86::gs]};
     x86::fxsave(registers.floats,
                 std::as_writable_bytes(std::span<_libc_fpstate, 1>(&state.floats, 1)));
+    state.upper_lanes = std::bit_cast<decltype(state.upper_lanes)>(registers.floats.ymm_high);
+}
+
+model::Profile within_host(const std::string& name)
+{
+    model::Profile profile = model::load_profile(name);
+    for (const model::Extension extension : x86::extensions_beyond_host()) {
+        profile.extensions.set(extension, false);
+    }
+    return profile;
 }
 
 }  // namespace
 
 struct SimulatedMachine::Parts {
-    model::Profile profile = model::load_profile("skylake");
+    explicit Parts(const std::string& name) : profile(within_host(name)) {}
+
+    model::Profile profile;
     platform::IdleUnits units;
     Pages pages;
     x86::Core core{profile, units};
     x86::Stop stop;
 };
 
-SimulatedMachine::SimulatedMachine() : parts_(std::make_unique<Parts>())
+SimulatedMachine::SimulatedMachine(const std::string& profile)
+    : parts_(std::make_unique<Parts>(profile))
 {
     parts_->pages.code.fill(int3);
     core().mmu().set_translator(parts_->pages);
@@ -112,6 +129,11 @@ Outcome SimulatedMachine::run(const Bytes& instruction, const State& state)
 bool SimulatedMachine::lacked_handler() const
 {
     return parts_->stop.reason == x86::StopReason::unimplemented;
+}
+
+model::CpuidResult SimulatedMachine::cpuid(u32 leaf, u32 subleaf) const
+{
+    return parts_->core.cpuid(leaf, subleaf);
 }
 
 x86::Core& SimulatedMachine::core()

@@ -44,7 +44,8 @@ u64 Values::exponent(unsigned width)
 {
     const u64 bias = ones(width - 1);
     // Where conversions to integers and to narrower formats overflow or lose bits.
-    const i64 limit = among<i64>({-1074, -1022, -149, -126, -1, 15, 23, 31, 52, 59, 63, 127, 1023});
+    const i64 limit =
+        among<i64>({-1074, -1022, -149, -126, -24, -14, -1, 15, 23, 31, 52, 59, 63, 127, 1023});
     const u64 nudge = below(3) - 1;
     switch (below(12)) {
     case 0:

@@ -82,6 +82,9 @@ class AsNatively : public testing::TestWithParam<Case> {};
 
 TEST_P(AsNatively, SameOutputAndStatus)
 {
+    if (GetParam().command[0] == guest("vectors") && !__builtin_cpu_supports("avx2")) {
+        GTEST_SKIP() << "this host has no AVX2";
+    }
     const Result native = Scratch().run(GetParam().command, input_text());
     ASSERT_NE(native.out, "") << native.err;
 
@@ -99,10 +102,11 @@ INSTANTIATE_TEST_SUITE_P(Files, AsNatively, testing::ValuesIn(cases_of("files"))
 INSTANTIATE_TEST_SUITE_P(Memory, AsNatively, testing::ValuesIn(cases_of("memory")), by_name);
 INSTANTIATE_TEST_SUITE_P(Signals, AsNatively, testing::ValuesIn(cases_of("signals")), by_name);
 INSTANTIATE_TEST_SUITE_P(Tasks, AsNatively, testing::ValuesIn(cases_of("tasks")), by_name);
+INSTANTIATE_TEST_SUITE_P(Vectors, AsNatively, testing::ValuesIn(cases_of("vectors")), by_name);
 
 TEST(Guests, EachListsItsCases)
 {
-    for (const char* name : {"events", "files", "memory", "signals", "tasks"}) {
+    for (const char* name : {"events", "files", "memory", "signals", "tasks", "vectors"}) {
         EXPECT_FALSE(cases_of(name).empty()) << name;
     }
 }

@@ -93,6 +93,16 @@ void store_mxcsr(Cpu& cpu, const Instruction& instruction)
     Memory<u32>::write(cpu, instruction, cpu.registers.floats.mxcsr);
 }
 
+/// Raises #GP unless the memory operand lies on a 16-byte boundary.
+LinearAddress aligned_address(const Cpu& cpu, const Instruction& instruction)
+{
+    const LinearAddress address = linear_address(cpu, instruction);
+    if (address.value % sizeof(Packed) != 0) [[unlikely]] {
+        throw Fault{Vector::general_protection};
+    }
+    return address;
+}
+
 template <bool wide_pointers>
 void save_all(Cpu& cpu, const Instruction& instruction)
 {

@@ -12,18 +12,26 @@ void set_host_mxcsr(u32 value)
 
 }  // namespace
 
-Packed run_under(u32& mxcsr, HostOperation operation, Packed target, Packed source)
+void raise_on_host(u32 exceptions)
+{
+    set_host_mxcsr(host_mxcsr() | exceptions);
+}
+
+void load_guest_controls(u32 mxcsr)
 {
     using namespace float_exception;
-    const u32 unmasked = ~mxcsr >> mxcsr_bits::mask_shift & all;
     u32 controls = (mxcsr & ~all) | mxcsr_bits::masks;
-    if ((unmasked & underflow) != 0) {
+    if ((unmasked_exceptions(mxcsr) & underflow) != 0) {
         // Unmasked, even an exact tiny result underflows. Masked, it does so only when flushed.
         controls |= mxcsr_bits::flush_to_zero;
     }
-
     set_host_mxcsr(controls);
-    const Packed result = operation(target, source);
+}
+
+void collect_exceptions(u32& mxcsr)
+{
+    using namespace float_exception;
+    const u32 unmasked = unmasked_exceptions(mxcsr);
     u32 raised = host_mxcsr() & all;
     set_host_mxcsr(mxcsr_bits::initial);
 
@@ -36,7 +44,6 @@ Packed run_under(u32& mxcsr, HostOperation operation, Packed target, Packed sour
     if ((raised & unmasked) != 0) {
         throw Fault{Vector::simd_error};
     }
-    return result;
 }
 
 }  // namespace tracesim::x86

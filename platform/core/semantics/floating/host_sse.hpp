@@ -2,17 +2,28 @@
 
 // Runs one of the host's SSE instructions as if under the guest's MXCSR. The simulator's own
 // MXCSR keeps its initial controls, so the host never traps; only its sticky flags move.
-// The host must have the instruction, so it needs SSE4.1.
+// The host must have the instruction: SSE4.1 always, and the rest as `check_host` demands.
 
 #include "platform/core/semantics/vector/packed.hpp"
 #include "platform/core/state/float_state.hpp"
 
 #include <limits>
 
+// The operation of `mnemonic xmm, xmm`. It is a macro because asm takes only a literal, and
+// volatile so that it stays between the accesses to MXCSR.
+#define HOST(mnemonic)                                                                             \
+    [](Packed target, Packed source) {                                                             \
+        asm volatile(mnemonic " %1, %0" : "+x"(target) : "x"(source));                             \
+        return target;                                                                             \
+    }
+
 namespace tracesim::x86 {
 
-/// Executes one host instruction, in a volatile asm statement so that it stays in its place.
-using HostOperation = Packed (*)(Packed target, Packed source);
+template <class Float>
+constexpr bool is_single = std::is_same_v<Float, float>;
+
+template <class Float>
+using BitsOf = std::conditional_t<is_single<Float>, u32, u64>;
 
 /// Tells from the values alone that an operation raised no exception, except perhaps precision,
 /// and met no denormal. It may always answer no.
@@ -27,8 +38,7 @@ inline bool unscreened(Packed /*target*/, Packed /*source*/, Packed /*result*/)
 template <class Float>
 auto magnitude_bits(Packed value)
 {
-    using Bits = std::conditional_t<sizeof(Float) == sizeof(u32), u32, u64>;
-    return static_cast<Bits>(low<Bits>(value) << 1);
+    return static_cast<BitsOf<Float>>(low<BitsOf<Float>>(value) << 1);
 }
 
 /// Whether the lowest element cannot have come from an invalid operation, a division by zero, an
@@ -75,6 +85,11 @@ bool plain_conversion(Packed /*target*/, Packed source, Packed result)
     return is_plain_operand<From>(source) && is_plain_result<To>(result);
 }
 
+inline u32 unmasked_exceptions(u32 mxcsr)
+{
+    return ~mxcsr >> mxcsr_bits::mask_shift & float_exception::all;
+}
+
 inline u32 host_mxcsr()
 {
     u32 value = 0;
@@ -82,28 +97,42 @@ inline u32 host_mxcsr()
     return value;
 }
 
-/// The slow way, which loads the guest's controls into the host. Beside an unmasked overflow or
-/// underflow, it sets the precision flag even if a processor would find the result exact.
-Packed run_under(u32& mxcsr, HostOperation operation, Packed target, Packed source);
+/// As if an operation had raised them.
+void raise_on_host(u32 exceptions);
 
-/// Returns the result and adds the exceptions to `mxcsr`, or adds them and throws #XM.
+/// The slow way loads the guest's controls into the host, computes, and collects the exceptions.
+/// Beside an unmasked overflow or underflow, it sets the precision flag even if a processor would
+/// find the result exact.
+void load_guest_controls(u32 mxcsr);
+void collect_exceptions(u32& mxcsr);
+
+/// Returns what `compute` does and adds the exceptions to `mxcsr`, or adds them and throws #XM.
+/// `is_plain` screens the result.
 ///
 /// Flags are sticky, so a result under the host's MXCSR will do whenever the controls agree and
 /// the guest already has every flag that the operation may have raised.
-template <auto operation, Screen screen = unscreened>
-[[gnu::always_inline]] inline Packed run_on_host(u32& mxcsr, Packed target, Packed source)
+[[gnu::always_inline]] inline auto run_on_host(u32& mxcsr, const auto& compute,
+                                               const auto& is_plain)
 {
     constexpr u32 inexact = float_exception::precision | float_exception::precision
                                                              << mxcsr_bits::mask_shift;
-    const Packed result = operation(target, source);
+    auto result = compute();
     const bool ignores_inexact = (mxcsr & (mxcsr_bits::rounding | inexact)) == inexact;
-    if (ignores_inexact && screen(target, source, result)) [[likely]] {
+    if (ignores_inexact && is_plain(result)) [[likely]] {
         return result;
     }
-    if ((mxcsr & ~float_exception::all) == mxcsr_bits::initial && (host_mxcsr() & ~mxcsr) == 0) {
-        return result;
+    if ((mxcsr & ~float_exception::all) != mxcsr_bits::initial || (host_mxcsr() & ~mxcsr) != 0)
+        [[unlikely]] {
+        load_guest_controls(mxcsr);
+        result = compute();
+        collect_exceptions(mxcsr);
     }
-    return run_under(mxcsr, operation, target, source);
+    return result;
+}
+
+[[gnu::always_inline]] inline auto run_on_host(u32& mxcsr, const auto& compute)
+{
+    return run_on_host(mxcsr, compute, [](const auto& /*result*/) { return false; });
 }
 
 }  // namespace tracesim::x86

@@ -1,33 +1,24 @@
 #pragma once
 
-// The operand forms of MMX and SSE instructions, and the handler that joins them to an operation.
+// The operand forms of MMX, SSE and AVX instructions, and the handler that joins them to an
+// operation.
 
 #include "platform/core/semantics/instruction_set.hpp"
-#include "platform/core/semantics/operands.hpp"
-#include "platform/core/semantics/vector/packed.hpp"
+#include "platform/core/semantics/vector/lanes.hpp"
 
 namespace tracesim::x86 {
 
-inline Packed read_xmm(const Cpu& cpu, unsigned number)
-{
-    return std::bit_cast<Packed>(cpu.registers.floats.xmm[number]);
-}
-
-inline void write_xmm(Cpu& cpu, unsigned number, Packed value)
-{
-    cpu.registers.floats.xmm[number] = std::bit_cast<Xmm>(value);
-}
-
+/// Reading the target gives the first source, which under VEX may be another register.
 template <unsigned n>
 struct XmmRegister {
     static Packed read(Cpu& cpu, const Instruction& instruction)
     {
-        return read_xmm(cpu, instruction.operand[n]);
+        return read_xmm(cpu, instruction.operand[n == 0 ? first_source : n]);
     }
 
     static void write(Cpu& cpu, const Instruction& instruction, Packed value)
     {
-        write_xmm(cpu, instruction.operand[n], value);
+        write_xmm(cpu, instruction, instruction.operand[n], value);
     }
 };
 
@@ -61,27 +52,17 @@ struct Low {
 template <class T>
 using LowMemory = Low<Memory<T>>;
 
-/// Raises #GP unless the memory operand lies on a 16-byte boundary.
-inline LinearAddress aligned_address(const Cpu& cpu, const Instruction& instruction)
-{
-    const LinearAddress address = linear_address(cpu, instruction);
-    if (address.value % sizeof(Packed) != 0) [[unlikely]] {
-        throw Fault{Vector::general_protection};
-    }
-    return address;
-}
-
 using UnalignedMemory = Memory<Packed>;
 
-struct AlignedMemory {
+struct WholeMemory {
     [[gnu::always_inline]] static Packed read(Cpu& cpu, const Instruction& instruction)
     {
-        return cpu.load<Packed>(aligned_address(cpu, instruction));
+        return cpu.load<Packed>(vector_address(cpu, instruction, sizeof(Packed)));
     }
 
     [[gnu::always_inline]] static void write(Cpu& cpu, const Instruction& instruction, Packed value)
     {
-        cpu.store(aligned_address(cpu, instruction), value);
+        cpu.store(vector_address(cpu, instruction, sizeof(Packed)), value);
     }
 };
 
@@ -109,23 +90,14 @@ void as_mmx(Cpu& cpu, const Instruction& instruction)
     enter_mmx_mode(cpu);
 }
 
-/// Writes the operation's result to the target. The operation takes the target if it needs it,
-/// then the source, then the immediate byte if there is one.
+/// The handler of an operation on at most 128 bits, in one of its forms.
 template <auto operation, class Target, class Source>
 void apply(Cpu& cpu, const Instruction& instruction)
 {
     const Packed source = Source::read(cpu, instruction);
-    const auto immediate = static_cast<u8>(instruction.immediate);
-    if constexpr (requires { operation(source); }) {
-        Target::write(cpu, instruction, operation(source));
-    } else if constexpr (requires { operation(source, immediate); }) {
-        Target::write(cpu, instruction, operation(source, immediate));
-    } else if constexpr (requires { operation(source, source); }) {
-        Target::write(cpu, instruction, operation(Target::read(cpu, instruction), source));
-    } else {
-        const Packed target = Target::read(cpu, instruction);
-        Target::write(cpu, instruction, operation(target, source, immediate));
-    }
+    Target::write(cpu, instruction,
+                  operate<operation>([&] { return Target::read(cpu, instruction); }, source,
+                                     control_byte(instruction)));
 }
 
 inline bool is_xmm(const Decoded& decoded, unsigned n)
@@ -139,7 +111,7 @@ inline bool is_mm(const Decoded& decoded, unsigned n)
 }
 
 /// The binder of `xmm, xmm/m`.
-template <auto operation, class InMemory = AlignedMemory>
+template <auto operation, class InMemory = WholeMemory>
 Handler xmm_form(Decoded& decoded)
 {
     if (!is_xmm(decoded, 0)) {
@@ -148,6 +120,18 @@ Handler xmm_form(Decoded& decoded)
     return decoded.is_memory(1) ? &apply<operation, XmmRegister<0>, InMemory>
                                 : &apply<operation, XmmRegister<0>, XmmRegister<1>>;
 }
+
+/// The same for an instruction that also has `ymm, ymm/m`, and treats both lanes alike.
+template <auto operation, unsigned upper_control = 0>
+Handler xmm_or_ymm(Decoded& decoded)
+{
+    return is_wide(decoded) ? &apply_to_lanes<by_lane<operation, upper_control>>
+                            : xmm_form<operation>(decoded);
+}
+
+/// The binder of an operation on Lanes.
+template <auto operation>
+constexpr Binder on_lanes = always<apply_to_lanes<operation>>;
 
 /// The binder of `mm, mm/m`.
 template <auto operation, class InMemory = LowMemory<u64>>
@@ -165,7 +149,12 @@ void add_vector_integers(InstructionSet& set);
 void add_vector_moves(InstructionSet& set);
 void add_vector_shuffles(InstructionSet& set);
 void add_vector_text(InstructionSet& set);
-void add_sse_arithmetic(InstructionSet& set);
+void add_across_lanes(InstructionSet& set);
+void add_masked_accesses(InstructionSet& set);
+void add_cryptography(InstructionSet& set);
+void add_float_arithmetic(InstructionSet& set);
+void add_float_comparisons(InstructionSet& set);
+void add_float_conversions(InstructionSet& set);
 void add_float_control(InstructionSet& set);
 void add_x87_arithmetic(InstructionSet& set);
 

@@ -1,6 +1,5 @@
 // Moves of whole vectors and of single elements between registers and memory.
 
-#include "platform/core/semantics/probe.hpp"
 #include "platform/core/semantics/vector/forms.hpp"
 
 #include <algorithm>
@@ -11,19 +10,6 @@ namespace {
 Packed whole(Packed source)
 {
     return source;
-}
-
-template <class T>
-Packed low_element(Packed source)
-{
-    return zero_extended(low<T>(source));
-}
-
-template <class T>
-Packed merge_low(Packed target, Packed source)
-{
-    const Packed mask = zero_extended(static_cast<T>(~u64{0}));
-    return (target & ~mask) | (source & mask);
 }
 
 Packed high_half(Packed source)
@@ -77,28 +63,29 @@ Packed extend(Packed source)
     return pack(result);
 }
 
-/// MASKMOVQ and MASKMOVDQU. One store of the merged bytes cannot fault half-way.
-template <class T, template <unsigned> class Form>
-void store_selected_bytes(Cpu& cpu, const Instruction& instruction)
+template <class From, class To, class Part>
+Lanes extend_to_lanes(const Lanes& source)
 {
-    const LinearAddress address = linear_address(cpu, instruction);
-    const Elements<u8> source = elements<u8>(Form<0>::read(cpu, instruction));
-    const Elements<u8> mask = elements<u8>(Form<1>::read(cpu, instruction));
-    std::array<u8, sizeof(T)> merged;
-    read_for_writing(cpu, address, std::as_writable_bytes(std::span(merged)));
-    for (unsigned n = 0; n < merged.size(); ++n) {
-        if (top_bit(mask[n])) {
-            merged[n] = source[n];
-        }
-    }
-    cpu.store(address, merged);
+    return by_lane<extend<From, To>>({}, spread<Part>(source), 0);
 }
 
-template <class InMemory>
+/// A Part of the source fills one lane.
+template <class From, class To, class Part>
+Handler extension(Decoded& decoded)
+{
+    return is_wide(decoded) ? &apply_to_lanes<extend_to_lanes<From, To, Part>>
+                            : xmm_form<extend<From, To>, LowMemory<Part>>(decoded);
+}
+
+/// These demand alignment, or do not, in every encoding.
+template <bool is_aligned>
 Handler move_whole(Decoded& decoded)
 {
-    return decoded.is_memory(0) ? &apply<whole, InMemory, XmmRegister<1>>
-                                : xmm_form<whole, InMemory>(decoded);
+    Encoding encoding = encoding_of(decoded.instruction);
+    encoding.is_aligned = is_aligned;
+    decoded.instruction.detail = std::bit_cast<u8>(encoding);
+    return encoding.stores && !encoding.is_wide ? &apply<whole, WholeMemory, XmmRegister<1>>
+                                                : xmm_or_ymm<whole>(decoded);
 }
 
 /// MOVSS and MOVSD: a load clears the rest of the register, and a copy keeps it.
@@ -171,18 +158,18 @@ Handler insert_element(Decoded& decoded)
 
 void add_extensions(InstructionSet& set)
 {
-    set.add(ZYDIS_MNEMONIC_PMOVSXBW, xmm_form<extend<i8, i16>, LowMemory<u64>>);
-    set.add(ZYDIS_MNEMONIC_PMOVSXBD, xmm_form<extend<i8, i32>, LowMemory<u32>>);
-    set.add(ZYDIS_MNEMONIC_PMOVSXBQ, xmm_form<extend<i8, i64>, LowMemory<u16>>);
-    set.add(ZYDIS_MNEMONIC_PMOVSXWD, xmm_form<extend<i16, i32>, LowMemory<u64>>);
-    set.add(ZYDIS_MNEMONIC_PMOVSXWQ, xmm_form<extend<i16, i64>, LowMemory<u32>>);
-    set.add(ZYDIS_MNEMONIC_PMOVSXDQ, xmm_form<extend<i32, i64>, LowMemory<u64>>);
-    set.add(ZYDIS_MNEMONIC_PMOVZXBW, xmm_form<extend<u8, u16>, LowMemory<u64>>);
-    set.add(ZYDIS_MNEMONIC_PMOVZXBD, xmm_form<extend<u8, u32>, LowMemory<u32>>);
-    set.add(ZYDIS_MNEMONIC_PMOVZXBQ, xmm_form<extend<u8, u64>, LowMemory<u16>>);
-    set.add(ZYDIS_MNEMONIC_PMOVZXWD, xmm_form<extend<u16, u32>, LowMemory<u64>>);
-    set.add(ZYDIS_MNEMONIC_PMOVZXWQ, xmm_form<extend<u16, u64>, LowMemory<u32>>);
-    set.add(ZYDIS_MNEMONIC_PMOVZXDQ, xmm_form<extend<u32, u64>, LowMemory<u64>>);
+    set.add(ZYDIS_MNEMONIC_PMOVSXBW, extension<i8, i16, u64>);
+    set.add(ZYDIS_MNEMONIC_PMOVSXBD, extension<i8, i32, u32>);
+    set.add(ZYDIS_MNEMONIC_PMOVSXBQ, extension<i8, i64, u16>);
+    set.add(ZYDIS_MNEMONIC_PMOVSXWD, extension<i16, i32, u64>);
+    set.add(ZYDIS_MNEMONIC_PMOVSXWQ, extension<i16, i64, u32>);
+    set.add(ZYDIS_MNEMONIC_PMOVSXDQ, extension<i32, i64, u64>);
+    set.add(ZYDIS_MNEMONIC_PMOVZXBW, extension<u8, u16, u64>);
+    set.add(ZYDIS_MNEMONIC_PMOVZXBD, extension<u8, u32, u32>);
+    set.add(ZYDIS_MNEMONIC_PMOVZXBQ, extension<u8, u64, u16>);
+    set.add(ZYDIS_MNEMONIC_PMOVZXWD, extension<u16, u32, u64>);
+    set.add(ZYDIS_MNEMONIC_PMOVZXWQ, extension<u16, u64, u32>);
+    set.add(ZYDIS_MNEMONIC_PMOVZXDQ, extension<u32, u64, u64>);
 }
 
 void add_element_moves(InstructionSet& set)
@@ -208,10 +195,10 @@ void add_vector_moves(InstructionSet& set)
     set.add({ZYDIS_MNEMONIC_MOVAPS, ZYDIS_MNEMONIC_MOVAPD, ZYDIS_MNEMONIC_MOVDQA,
              ZYDIS_MNEMONIC_MOVNTPS, ZYDIS_MNEMONIC_MOVNTPD, ZYDIS_MNEMONIC_MOVNTDQ,
              ZYDIS_MNEMONIC_MOVNTDQA},
-            move_whole<AlignedMemory>);
+            move_whole<true>);
     set.add(
         {ZYDIS_MNEMONIC_MOVUPS, ZYDIS_MNEMONIC_MOVUPD, ZYDIS_MNEMONIC_MOVDQU, ZYDIS_MNEMONIC_LDDQU},
-        move_whole<UnalignedMemory>);
+        move_whole<false>);
     set.add(ZYDIS_MNEMONIC_MOVSS, move_scalar<u32>);
     set.add(ZYDIS_MNEMONIC_MOVSD, move_scalar<u64>);
     set.add({ZYDIS_MNEMONIC_MOVLPS, ZYDIS_MNEMONIC_MOVLPD}, move_half<merge_low<u64>, whole>);
@@ -221,8 +208,6 @@ void add_vector_moves(InstructionSet& set)
     set.add({ZYDIS_MNEMONIC_MOVD, ZYDIS_MNEMONIC_MOVQ, ZYDIS_MNEMONIC_MOVNTI, ZYDIS_MNEMONIC_MOVNTQ,
              ZYDIS_MNEMONIC_MOVQ2DQ, ZYDIS_MNEMONIC_MOVDQ2Q},
             move_doubleword_or_quadword);
-    set.add(ZYDIS_MNEMONIC_MASKMOVQ, always<as_mmx<store_selected_bytes<u64, MmRegister>>>);
-    set.add(ZYDIS_MNEMONIC_MASKMOVDQU, always<store_selected_bytes<Packed, XmmRegister>>);
     add_extensions(set);
     add_element_moves(set);
 }

@@ -109,25 +109,66 @@ Packed blend(Packed target, Packed source, u8 control)
     return pack(result);
 }
 
-/// The signs of XMM0's elements choose.
-template <class T, class Source>
+/// The signs of the elements of a third source choose. `immediate` is its register.
+template <class T>
 void blend_by_signs(Cpu& cpu, const Instruction& instruction)
 {
-    const Packed source = Source::read(cpu, instruction);
-    const Packed target = XmmRegister<0>::read(cpu, instruction);
-    Elements<T> signs = elements<T>(read_xmm(cpu, 0));
-    for (T& sign : signs) {
-        sign = sign < 0 ? -1 : 0;
+    const WideElements<T> source = elements<T>(read_source(cpu, instruction));
+    const WideElements<T> signs =
+        elements<T>(read_lanes(cpu, instruction, control_byte(instruction)));
+    WideElements<T> result = elements<T>(read_first(cpu, instruction));
+    for (unsigned n = 0; n < result.size(); ++n) {
+        result[n] = signs[n] < 0 ? source[n] : result[n];
     }
-    const Packed mask = pack(signs);
-    XmmRegister<0>::write(cpu, instruction, (target & ~mask) | (source & mask));
+    write_target(cpu, instruction, pack_lanes<T>(result));
 }
 
+/// Without VEX it is XMM0.
 template <class T>
 Handler variable_blend(Decoded& decoded)
 {
-    return decoded.is_memory(1) ? &blend_by_signs<T, AlignedMemory>
-                                : &blend_by_signs<T, XmmRegister<1>>;
+    decoded.instruction.immediate =
+        decoded.is_vex() ? static_cast<u8>(ZydisRegisterGetId(decoded.operands[2].reg.value)) : 0;
+    return &blend_by_signs<T>;
+}
+
+template <auto operation>
+void shift_bytes(Cpu& cpu, const Instruction& instruction)
+{
+    write_target(cpu, instruction,
+                 by_lane<operation>({}, read_first(cpu, instruction), control_byte(instruction)));
+}
+
+Packed permute_doubles(Packed source, u8 control)
+{
+    return shuffle_doubles(source, source, control);
+}
+
+/// Each element of the source picks one of the target. For doubles, its bit 1 does.
+template <class T>
+Packed permute_by_elements(Packed target, Packed source)
+{
+    Elements<T> result = elements<T>(source);
+    for (T& element : result) {
+        element = elements<T>(
+            target)[(sizeof(T) == sizeof(u64) ? element >> 1 : element) % result.size()];
+    }
+    return pack(result);
+}
+
+/// VPERMILPS and VPERMILPD.
+template <class T, Binder by_immediate>
+Handler permute_within_lanes(Decoded& decoded)
+{
+    return decoded.is_immediate(2) ? by_immediate(decoded)
+                                   : &apply_to_lanes<by_lane<permute_by_elements<T>>>;
+}
+
+/// MOVDDUP's 128-bit forms load only what they need.
+Handler duplicate_doubles(Decoded& decoded)
+{
+    return is_wide(decoded) ? &apply_to_lanes<by_lane<duplicate<u64, 0>>>
+                            : xmm_form<duplicate<u64, 0>, LowMemory<u64>>(decoded);
 }
 
 /// MPSADBW: one block of the source against eight overlapping blocks of the target.
@@ -152,27 +193,28 @@ Packed sliding_differences(Packed target, Packed source, u8 control)
 
 void add_vector_shuffles(InstructionSet& set)
 {
-    set.add(ZYDIS_MNEMONIC_SHUFPS, xmm_form<shuffle_singles>);
-    set.add(ZYDIS_MNEMONIC_SHUFPD, xmm_form<shuffle_doubles>);
-    set.add(ZYDIS_MNEMONIC_PSHUFD, xmm_form<shuffle_doublewords>);
+    set.add(ZYDIS_MNEMONIC_SHUFPS, xmm_or_ymm<shuffle_singles>);
+    set.add(ZYDIS_MNEMONIC_SHUFPD, xmm_or_ymm<shuffle_doubles, 2>);
+    set.add(ZYDIS_MNEMONIC_PSHUFD, xmm_or_ymm<shuffle_doublewords>);
     set.add(ZYDIS_MNEMONIC_PSHUFW, mm_form<shuffle_words<0>>);
-    set.add(ZYDIS_MNEMONIC_PSHUFLW, xmm_form<shuffle_words<0>>);
-    set.add(ZYDIS_MNEMONIC_PSHUFHW, xmm_form<shuffle_words<1>>);
-    set.add(ZYDIS_MNEMONIC_MOVSLDUP, xmm_form<duplicate<u32, 0>>);
-    set.add(ZYDIS_MNEMONIC_MOVSHDUP, xmm_form<duplicate<u32, 1>>);
-    set.add(ZYDIS_MNEMONIC_MOVDDUP, xmm_form<duplicate<u64, 0>, LowMemory<u64>>);
-    set.add(ZYDIS_MNEMONIC_PALIGNR, xmm_form<align_bytes>);
+    set.add(ZYDIS_MNEMONIC_PSHUFLW, xmm_or_ymm<shuffle_words<0>>);
+    set.add(ZYDIS_MNEMONIC_PSHUFHW, xmm_or_ymm<shuffle_words<1>>);
+    set.add(ZYDIS_MNEMONIC_VPERMILPS, permute_within_lanes<u32, xmm_or_ymm<shuffle_doublewords>>);
+    set.add(ZYDIS_MNEMONIC_VPERMILPD, permute_within_lanes<u64, xmm_or_ymm<permute_doubles, 2>>);
+    set.add(ZYDIS_MNEMONIC_MOVSLDUP, xmm_or_ymm<duplicate<u32, 0>>);
+    set.add(ZYDIS_MNEMONIC_MOVSHDUP, xmm_or_ymm<duplicate<u32, 1>>);
+    set.add(ZYDIS_MNEMONIC_MOVDDUP, duplicate_doubles);
+    set.add(ZYDIS_MNEMONIC_PALIGNR, xmm_or_ymm<align_bytes>);
     set.add(ZYDIS_MNEMONIC_PALIGNR, mm_form<align_mmx_bytes>);
-    set.add(ZYDIS_MNEMONIC_PSRLDQ,
-            always<apply<shift_bytes_right, XmmRegister<0>, XmmRegister<0>>>);
-    set.add(ZYDIS_MNEMONIC_PSLLDQ, always<apply<shift_bytes_left, XmmRegister<0>, XmmRegister<0>>>);
-    set.add(ZYDIS_MNEMONIC_PBLENDW, xmm_form<blend<u16>>);
-    set.add(ZYDIS_MNEMONIC_BLENDPS, xmm_form<blend<u32>>);
-    set.add(ZYDIS_MNEMONIC_BLENDPD, xmm_form<blend<u64>>);
+    set.add(ZYDIS_MNEMONIC_PSRLDQ, always<shift_bytes<shift_bytes_right>>);
+    set.add(ZYDIS_MNEMONIC_PSLLDQ, always<shift_bytes<shift_bytes_left>>);
+    set.add(ZYDIS_MNEMONIC_PBLENDW, xmm_or_ymm<blend<u16>>);
+    set.add({ZYDIS_MNEMONIC_BLENDPS, ZYDIS_MNEMONIC_VPBLENDD}, xmm_or_ymm<blend<u32>, 4>);
+    set.add(ZYDIS_MNEMONIC_BLENDPD, xmm_or_ymm<blend<u64>, 2>);
     set.add(ZYDIS_MNEMONIC_PBLENDVB, variable_blend<i8>);
     set.add(ZYDIS_MNEMONIC_BLENDVPS, variable_blend<i32>);
     set.add(ZYDIS_MNEMONIC_BLENDVPD, variable_blend<i64>);
-    set.add(ZYDIS_MNEMONIC_MPSADBW, xmm_form<sliding_differences>);
+    set.add(ZYDIS_MNEMONIC_MPSADBW, xmm_or_ymm<sliding_differences, 3>);
 }
 
 }  // namespace tracesim::x86

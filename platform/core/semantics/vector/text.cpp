@@ -21,6 +21,9 @@ constexpr u8 negate_only_valid = 1U << 5;
 constexpr u8 last_index_or_wide_mask = 1U << 6;
 }  // namespace control_bits
 
+/// Instruction::immediate has the Lengths above the control byte.
+constexpr unsigned lengths_shift = 8;
+
 constexpr u32 first_bits(unsigned count)
 {
     return (1U << count) - 1;
@@ -98,10 +101,10 @@ Packed widen_mask(u32 bits)
 }
 
 template <class T, Output output>
-void write_result(Cpu& cpu, u32 found, bool alternative)
+void write_result(Cpu& cpu, const Instruction& instruction, u32 found, bool alternative)
 {
     if constexpr (output == Output::mask) {
-        write_xmm(cpu, 0, alternative ? widen_mask<T>(found) : zero_extended(found));
+        write_xmm(cpu, instruction, 0, alternative ? widen_mask<T>(found) : zero_extended(found));
     } else if (found == 0) {
         cpu.registers[rcx] = element_count<T>;
     } else {
@@ -116,7 +119,7 @@ void compare_text(Cpu& cpu, const Instruction& instruction)
     Registers& registers = cpu.registers;
     Text<T> text(Source::read(cpu, instruction));
     Text<T> pattern(XmmRegister<0>::read(cpu, instruction));
-    const auto lengths = static_cast<Lengths>(instruction.detail);
+    const auto lengths = static_cast<Lengths>(instruction.immediate >> lengths_shift);
     if (lengths == Lengths::implicit) {
         pattern.end_at_null();
         text.end_at_null();
@@ -135,7 +138,8 @@ void compare_text(Cpu& cpu, const Instruction& instruction)
         found ^= only_valid ? text.valid() : first_bits(capacity);
     }
 
-    write_result<T, output>(cpu, found, (control & control_bits::last_index_or_wide_mask) != 0);
+    write_result<T, output>(cpu, instruction, found,
+                            (control & control_bits::last_index_or_wide_mask) != 0);
     registers.flags = StatusFlags::from_bits((found != 0 ? rflags::carry : 0) |
                                              (text.length < capacity ? rflags::zero : 0) |
                                              (pattern.length < capacity ? rflags::sign : 0) |
@@ -145,9 +149,12 @@ void compare_text(Cpu& cpu, const Instruction& instruction)
 template <Output output, bool explicit_lengths>
 Handler text_comparison(Decoded& decoded)
 {
+    const bool has_w = (decoded.is_vex() ? decoded.zydis.raw.vex.W : decoded.zydis.raw.rex.W) != 0;
     const Lengths registers =
-        decoded.zydis.raw.rex.W != 0 ? Lengths::in_rax_and_rdx : Lengths::in_eax_and_edx;
-    decoded.instruction.detail = static_cast<u8>(explicit_lengths ? registers : Lengths::implicit);
+        has_w && !decoded.is_32_bit_code() ? Lengths::in_rax_and_rdx : Lengths::in_eax_and_edx;
+    decoded.instruction.immediate =
+        static_cast<u64>(explicit_lengths ? registers : Lengths::implicit) << lengths_shift |
+        control_byte(decoded.instruction);
     const auto choose = [&]<class T>(T) {
         return decoded.is_memory(1) ? &compare_text<T, output, UnalignedMemory>
                                     : &compare_text<T, output, XmmRegister<1>>;
