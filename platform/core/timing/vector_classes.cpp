@@ -165,14 +165,13 @@ ExecutionClass movement_class(const Decoded& decoded, const Name& name)
                : pipelined(Ports::ports015, 3, 1);
 }
 
-/// Skylake's. It takes about a cycle more for each four elements, and its own micro-op for each.
+/// Close to llvm-mca's Skylake.
 ExecutionClass gather_class(const Decoded& decoded, const Name& name)
 {
     const bool has_quadwords =
         name.starts({"gatherq", "pgatherq"}) || name.ends("q") || name.ends("pd");
     const u64 count = (decoded.has_256_bits() ? 8 : 4) / (has_quadwords ? 2 : 1);
-    return {Ports::port0, 13U + count / 2U, static_cast<u8>(4 + count),
-            (2U + count / 4U) * ticks_per_cycle};
+    return {Ports::port0, 13U + count / 2U, 4, (2U + count / 4U) * ticks_per_cycle};
 }
 
 /// What AVX, AVX2, AES-NI and PCLMULQDQ have that is like nothing in SSE.

@@ -17,7 +17,7 @@ __attribute__((noipa)) static void take_a_step(double rate)
 {
     for (int n = 0; n < count; ++n) {
         values[n] = values[n] * rate + sqrt(fabs(weights[places[n]])) / (n + 1);
-        singles[n] = (float)values[n] * singles[n] + (float)floor(weights[n]);
+        singles[n] = (float)values[n] * singles[n] + (float)(int)weights[n];
     }
     for (int n = 0; n < count; ++n) {
         if (values[n] > 1) {
