@@ -263,6 +263,17 @@ TEST_F(Pc, GdbStopsStepsReadsAndWrites)
               HasSubstr("exited with code 025"), HasSubstr("status 21\n")));
 }
 
+TEST_F(Pc, GdbReadsAndWritesBothLanesOfAVectorRegister)
+{
+    assemble(R"(mov %cr4, %rax; bts $18, %eax; mov %rax, %cr4; xor %ecx, %ecx; xor %edx, %edx
+        mov $7, %eax; xsetbv; vpcmpeqb %ymm3, %ymm3, %ymm3
+        here: vextracti128 $1, %ymm3, %xmm0; vmovd %xmm0, %eax; out %eax, $0xf4)");
+    EXPECT_THAT(
+        debug("it.elf", "",
+              "hbreak *here\ncontinue\np $ymm3.v4_int64\nset $ymm3.v8_int32[4] = 9\ncontinue\n"),
+        AllOf(HasSubstr("$1 = {-1, -1, -1, -1}\n"), HasSubstr("status 9\n")));
+}
+
 TEST_F(Pc, BeingDebuggedChangesNothing)
 {
     const std::string image = IMAGES "/pebs_single.elf";

@@ -8,8 +8,8 @@ from bench import Result, error, percent, table
 TARGET = 0.05
 EVENTS = "instructions,mem_load_retired.l1_miss,cache-references,cache-misses"
 
-# valgrind announces AVX2 and more, so glibc is told to choose the routines that it does here.
-HIDDEN_FEATURES = "AVX AVX2 AVX_Fast_Unaligned_Load BMI1 BMI2 ERMS FMA LZCNT MOVBE XSAVE XSAVEC"
+# Only one of the two announces each of these, and glibc must choose the same routines under both.
+HIDDEN_FEATURES = "ERMS XSAVEC"
 ENVIRONMENT = {
     "GLIBC_TUNABLES": "glibc.cpu.hwcaps="
     + ",".join("-" + name for name in HIDDEN_FEATURES.split()),

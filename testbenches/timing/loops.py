@@ -82,7 +82,7 @@ def predicted(bench, loops, cpu):
 def compare(bench):
     result = Result()
     overview = []
-    for name in ("held_out", "tuning"):
+    for name in ("held_out", "tuning", "avx2"):
         loops = read_loops(f"{name}.loops")
         ours = simulated(bench, loops)
         rows = [[loop.name, loop.bound] for loop in loops]
