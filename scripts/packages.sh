@@ -6,7 +6,7 @@ build_packages=(
     g++ cmake make ninja-build pkg-config linux-perf
     libsystemc-dev libboost1.81-dev libboost-program-options1.81-dev libboost-json1.81-dev
     libzydis-dev libsimde-dev libelf-dev libtomlplusplus-dev libfmt-dev libpfm4-dev node-d3
-    libboost-iostreams1.81-dev libxxhash-dev kmod
+    libboost-iostreams1.81-dev libasmjit-dev libxxhash-dev kmod
 )
 test_packages=(
     libgtest-dev libgmock-dev librapidcheck-dev libipt-dev

@@ -73,6 +73,14 @@ constexpr auto rows = std::to_array<Parameter>({
         .source = "a switch of the simulator",
     },
     {
+        .name = "sim.translate",
+        .type = ParameterType::boolean,
+        .default_value = "true",
+        .meaning = "Translate hot code for the host; without it, slower, with the same output",
+        .provenance = Provenance::documented,
+        .source = "a switch of the simulator",
+    },
+    {
         .name = "sim.timing",
         .type = ParameterType::choice,
         .choices = "full|flat",

@@ -70,6 +70,16 @@ void Core::supply_instructions(InstructionSupplier& supplier)
     engine_->supply_instructions(supplier);
 }
 
+void Core::skip(u64 instructions)
+{
+    engine_->set_skip(instructions);
+}
+
+void Core::stop_skipping()
+{
+    engine_->set_skip(std::nullopt);
+}
+
 Stop Core::run(u64 instructions, const Awaited& awaited)
 {
     return engine_->run(instructions, awaited);

@@ -30,10 +30,10 @@ enum class StopReason : u8 {
     fault,          ///< RIP is at the instruction that faulted, or behind a single step.
     interrupt,      ///< A PMI is pending. The instruction in flight has retired.
     unimplemented,  ///< RIP is at a valid instruction that has no handler.
+    breakpoint,     ///< RIP is at one until that is removed, or at the end of a skip.
     // These come only with a board.
-    board,       ///< It was accessed, or something of Awaited has come.
-    halted,      ///< HLT has retired. Only an interrupt makes the core go on.
-    breakpoint,  ///< RIP is at one of the debugger's, until that is removed.
+    board,   ///< It was accessed, or something of Awaited has come.
+    halted,  ///< HLT has retired. Only an interrupt makes the core go on.
 };
 
 /// What a board wants the core to stop for.
@@ -88,6 +88,11 @@ public:
     /// fetches nothing from memory.
     void watch_stream(StreamWatcher& watcher);
     void supply_instructions(InstructionSupplier& supplier);
+
+    /// Makes timing flat, whatever the profile says, until `stop_skipping`. Once that many
+    /// instructions have retired in all, the core stops as if at a breakpoint. Not with a twin.
+    void skip(u64 instructions);
+    void stop_skipping();
 
     /// Runs at most that many instructions. Each part of a REP instruction uses up one.
     Stop run(u64 instructions, const Awaited& awaited = {});

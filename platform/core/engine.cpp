@@ -38,7 +38,8 @@ model::CodeMode code_mode_of(const SystemRegisters& system)
 Engine::Engine(const model::Profile& profile, platform::UnitPorts& units)
     : units_(units), timing_(profile), step_by_step_(profile.boolean("sim.step")),
       cpu_(profile, *this, blocks_), blocks_(cpu_.mmu, cpu_.effects, cpu_.mode, timing_),
-      pipeline_(timing_, cpu_.effects)
+      pipeline_(timing_, cpu_.effects), translations_(*this, cpu_, blocks_, pipeline_, timing_),
+      translates_(profile.boolean("sim.translate"))
 {
     enable_extensions(cpu_);
     cpu_.has_ptwrite = profile.pt().has(model::pt_feature::ptwrite);
@@ -53,6 +54,14 @@ void Engine::watch_instructions(InstructionWatcher watcher)
 {
     watcher_ = std::move(watcher);
     step_by_step_ = true;
+}
+
+void Engine::set_skip(std::optional<u64> instructions)
+{
+    end_of_skip_ = instructions.value_or(~u64{0});
+    timing_.flat = instructions || cpu_.profile.choice("sim.timing") == "flat";
+    pipeline_.stall(Cycles{0});
+    translations_.forget();
 }
 
 Stop Engine::run(u64 instructions, const Awaited& awaited)
@@ -72,7 +81,12 @@ Stop Engine::run(u64 instructions, const Awaited& awaited)
             if (pipeline_.steps() == last_step) {
                 return {StopReason::limit};
             }
-            if (const auto stop = run_a_stretch(last_step - pipeline_.steps(), awaited.cycle)) {
+            if (instructions_retired() >= end_of_skip_) {
+                return {StopReason::breakpoint};
+            }
+            const u64 steps =
+                std::min(last_step - pipeline_.steps(), end_of_skip_ - instructions_retired());
+            if (const auto stop = run_a_stretch(steps, awaited.cycle)) {
                 return *stop;
             }
         }
@@ -157,17 +171,16 @@ void Engine::run_to_horizon(u64 most_steps, Cycles until)
     slow_load_latency_ = horizon.slow_load_latency;
     tally_.start(horizon);
     start_tally();
-    const Bounds bounds{.steps = step_by_step_ ? 1 : most_steps,
-                        .ticks = pipeline_.ticks_at(std::min(horizon.cycle, until)),
-                        .effects = tally_.effects_of_interest() | Effects::attention |
-                                   Effects::unfinished};
+    bounds_ = {.last_step = saturating_add(pipeline_.steps(), step_by_step_ ? 1 : most_steps),
+               .ticks = pipeline_.ticks_at(std::min(horizon.cycle, until)),
+               .effects = tally_.effects_of_interest() | Effects::attention | Effects::unfinished};
 
     const Instruction* last = nullptr;
     try {
         if (twin_ || stream_ != nullptr) {
-            last = timing_.flat ? &execute<true, true>(bounds) : &execute<false, true>(bounds);
+            last = timing_.flat ? &execute<true, true>() : &execute<false, true>();
         } else {
-            last = timing_.flat ? &execute<true, false>(bounds) : &execute<false, false>(bounds);
+            last = timing_.flat ? &execute<true, false>() : &execute<false, false>();
         }
     } catch (...) {
         catch_up(cpu_.registers.rip);
@@ -194,82 +207,6 @@ void Engine::catch_up(LinearAddress next_address)
         hand_over_tally(instructions_retired() - instructions_before_tally_, now(), next_address);
         start_tally();
     }
-}
-
-template <bool flat, bool watched>
-const Instruction& Engine::execute(Bounds bounds)
-{
-    Effects& effects = cpu_.effects;
-    LinearAddress& rip = cpu_.registers.rip;
-    const Instruction* instruction = first_instruction();
-    for (;;) {
-        effects.bits = instruction->effects;
-        current_address_ = instruction->address;
-        rip = instruction->next_address();
-        try {
-            instruction->execute(cpu_, *instruction);
-        } catch (Fault& fault) {
-            rip = instruction->address;
-            if (!is_canonical(fault.address) && instruction->segment == ss) {
-                fault.vector = Vector::stack_fault;
-            }
-            throw;
-        } catch (...) {
-            rip = instruction->address;
-            throw;
-        }
-        if constexpr (watched) {
-            if (twin_) {
-                twin_->retire(*instruction, effects, rip);
-            }
-            if (stream_ != nullptr) {
-                stream_->executed(*instruction, cpu_);
-            }
-        }
-        if constexpr (flat) {
-            pipeline_.retire_flat(!effects.has(Effects::unfinished));
-        } else {
-            pipeline_.retire(*instruction, effects.bits, rip);
-        }
-        if (--bounds.steps == 0 || pipeline_.ticks() >= bounds.ticks ||
-            (effects.has(bounds.effects) && !add_to_tally(*instruction))) [[unlikely]] {
-            return *instruction;
-        }
-        instruction = effects.has(Effects::ends_block) ? blocks_.find(rip) : instruction + 1;
-    }
-}
-
-// Going on in the same block saves decoding a new one wherever the loop happened to stop.
-const Instruction* Engine::first_instruction()
-{
-    const Instruction* const rest = std::exchange(resume_at_, nullptr);
-    const bool can_resume = rest != nullptr && resume_version_ == blocks_.version() &&
-                            rest->address == cpu_.registers.rip;
-    return can_resume ? rest : blocks_.find(cpu_.registers.rip);
-}
-
-bool Engine::add_to_tally(const Instruction& instruction)
-{
-    const Effects& effects = cpu_.effects;
-    const bool listed = effects.has(Effects::branched) && tally_.lists_branches();
-    if (effects.has(Effects::attention) || (listed && !tally_.has_room_for_a_branch())) {
-        return false;
-    }
-    if (tally_.counts_events()) {
-        EventSet events = events_of(instruction);
-        if (slow_load_latency_ != never && effects.has(Effects::loaded) &&
-            pipeline_.memory().last_load().is_load_slower_than(slow_load_latency_)) {
-            events |= {Event::slow_loads};
-        }
-        if (!tally_.try_to_add(events, instruction.cost.micro_ops)) {
-            return false;
-        }
-    }
-    if (listed) {
-        tally_.add_branch([&] { return branch_of(instruction); });
-    }
-    unfinished_parts_ += effects.has(Effects::unfinished) ? 1 : 0;
-    return true;
 }
 
 void Engine::hand_over_tally(u64 instructions, Cycles cycle, LinearAddress next_address)
@@ -416,24 +353,6 @@ void Engine::spend_observing(Cycles cycles)
 {
     pipeline_.stall(cycles);
     units_.pass_time(now());
-}
-
-EventSet Engine::events_of(const Instruction& instruction)
-{
-    return x86::events_of(instruction, cpu_.effects, timing_.flat ? nullptr : &pipeline_.memory());
-}
-
-model::Branch Engine::branch_of(const Instruction& instruction) const
-{
-    return {.cycle = now(),
-            .instruction = instructions_retired() - 1,
-            .from = instruction.address,
-            .to = cpu_.registers.rip,
-            .length = instruction.length,
-            .kind = instruction.branch,
-            .taken = !cpu_.effects.has(Effects::not_taken),
-            .mispredicted = cpu_.effects.has(Effects::mispredicted),
-            .target_ring = traced_ring()};
 }
 
 }  // namespace tracesim::x86

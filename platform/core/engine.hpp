@@ -6,7 +6,10 @@
 #include "platform/core/system/interrupts.hpp"
 #include "platform/core/system/page_walker.hpp"
 #include "platform/core/tally_keeper.hpp"
+#include "platform/core/translate/translations.hpp"
 #include "platform/core/twin.hpp"
+
+#include <exception>
 
 namespace tracesim::x86 {
 
@@ -29,6 +32,7 @@ public:
     Cycles twin_now() const { return twin_ ? twin_->pipeline().now() : Cycles{}; }
     void watch_stream(StreamWatcher& watcher) { stream_ = &watcher; }
     void supply_instructions(InstructionSupplier& supplier) { blocks_.replace_by(supplier); }
+    void set_skip(std::optional<u64> instructions);
     Stop run(u64 instructions, const Awaited& awaited);
     void spend(Cycles cycles);
     void spend_observing(Cycles cycles);
@@ -55,7 +59,7 @@ public:
 private:
     /// Where the loop must stop at the latest.
     struct Bounds {
-        u64 steps = 0;
+        u64 last_step = 0;
         Ticks ticks = 0;
         u32 effects = 0;  ///< An instruction with one of these goes to `add_to_tally`.
     };
@@ -68,10 +72,23 @@ private:
     Ring traced_ring() const { return cpu_.mmu.ring() == Ring::kernel ? Ring::kernel : Ring::user; }
     void start_tally();
     void catch_up(LinearAddress next_address);
+
+    // engine_loop.cpp has these.
     template <bool flat, bool watched>
-    [[gnu::noinline]] const Instruction& execute(Bounds bounds);
-    const Instruction* first_instruction();
+    [[gnu::noinline]] const Instruction& execute();
+    void call_handler(const Instruction& instruction);
+    template <bool flat, bool watched>
+    void time(const Instruction& instruction);
+    bool is_within_bounds(const Instruction& instruction);
+    const Instruction* rest_of_block();
+    template <bool flat>
+    const TranslatedRun& run_translated(const Block& block);
+    template <bool flat>
+    Progress retire_for_translation(const Instruction& instruction);
+    template <bool flat>
+    static CallsToEngine calls_to_engine();
     bool add_to_tally(const Instruction& instruction);
+
     void hand_over_tally(u64 instructions, Cycles cycle, LinearAddress next_address);
     void retire_exactly(const Instruction& instruction);
     model::Retirement transfer(model::BranchKind kind, LinearAddress from, u8 software_length);
@@ -87,6 +104,10 @@ private:
     Cpu cpu_;
     BlockCache blocks_;
     Pipeline pipeline_;
+    Translations translations_;
+    bool translates_;
+    std::exception_ptr thrown_;  ///< By an instruction that translated code had interpreted.
+    Bounds bounds_;
     std::unique_ptr<Twin> twin_;
     StreamWatcher* stream_ = nullptr;
     TallyKeeper tally_;
@@ -104,6 +125,7 @@ private:
     std::optional<PageWalker> page_walker_;
     std::set<LinearAddress> debugger_breakpoints_;
 
+    u64 end_of_skip_ = ~u64{0};
     u64 unfinished_parts_ = 0;
     Cycles slow_load_latency_ = never;
     std::optional<model::RegisterState> registers_before_;  ///< Only if the units asked.

@@ -13,6 +13,11 @@ namespace {
 constexpr std::size_t most_instructions = 512 * 1024;
 constexpr std::size_t most_blocks = 128 * 1024;
 
+/// Translating a block costs about as much as interpreting it this many times.
+constexpr u64 runs_worth_translating = 100;
+/// Each wasted translation doubles the wait for the next, up to so many times.
+constexpr u8 most_doublings = 10;
+
 /// A block's origin, and the linear address of its first byte.
 using Key = std::pair<u64, u64>;
 
@@ -38,14 +43,10 @@ struct CodeFrame {
 
 }  // namespace
 
-struct BlockCache::Block {
-    const Instruction* first = nullptr;
-    /// A lone instruction that crosses into the next page holds only while that is this frame.
-    std::optional<PhysicalAddress> next_frame;
-};
+void no_host_code() {}
 
 struct BlockCache::Index {
-    boost::unordered_flat_map<Key, Block> blocks;
+    boost::unordered_flat_map<Key, Block*> blocks;
     boost::unordered_flat_map<u64, CodeFrame> frames;
 
     void add_extent(Mmu& mmu, Key block, PhysicalAddress start, u64 size)
@@ -65,6 +66,8 @@ BlockCache::BlockCache(Mmu& mmu, Effects& effects, const DecodeMode& mode,
     : mmu_(mmu), effects_(effects), mode_(mode), timing_(timing), index_(std::make_unique<Index>())
 {
     instructions_.reserve(most_instructions);
+    bytes_.reserve(most_instructions * longest_instruction);
+    blocks_.reserve(most_blocks);
 }
 
 BlockCache::~BlockCache() = default;
@@ -87,7 +90,13 @@ bool BlockCache::overwrite(PhysicalAddress address, u64 size)
             frame.lines |= lines_of(extent.begin, extent.end);
             return false;
         }
-        index_->blocks.erase(extent.block);
+        if (const auto entry = index_->blocks.find(extent.block); entry != index_->blocks.end()) {
+            u8& wasted = wasted_translations_[extent.block.second % wasted_translations_.size()];
+            if (entry->second->code != &no_host_code && wasted < most_doublings) {
+                ++wasted;
+            }
+            index_->blocks.erase(entry);
+        }
         shortcut_for(LinearAddress{extent.block.second}) = Shortcut{};
         ++drops_;
         effects_.bits |= Effects::attention;
@@ -118,10 +127,35 @@ void BlockCache::set_breakpoints(std::set<LinearAddress> addresses)
     remap();
 }
 
-const Instruction* BlockCache::translate_and_find(LinearAddress address)
+void BlockCache::set_translation(Block& block, HostCode code)
+{
+    block.code = code;
+    shortcut_for(block.first->address).code = code;
+}
+
+void BlockCache::forget_translations()
+{
+    for (Block& block : blocks_) {
+        if (std::exchange(block.code, &no_host_code) != &no_host_code) {
+            block.runs_until_hot = runs_until_hot(block.first->address);
+        }
+    }
+    for (Shortcut& shortcut : shortcuts_) {
+        shortcut.code = &no_host_code;
+    }
+}
+
+u64 BlockCache::runs_until_hot(LinearAddress address) const
+{
+    return runs_worth_translating
+           << wasted_translations_[address.value % wasted_translations_.size()];
+}
+
+Block& BlockCache::translate_and_find(LinearAddress address)
 {
     if (supplier_ != nullptr) {
-        return supplier_->next();
+        supplied_.first = supplier_->next();
+        return supplied_;
     }
     const bool is_breakpoint = has_breakpoint_at(address);
     if (is_breakpoint && !std::exchange(passes_breakpoint_, false)) {
@@ -129,31 +163,29 @@ const Instruction* BlockCache::translate_and_find(LinearAddress address)
     }
     const Frame frame = mmu_.fetch(address);
     Shortcut& shortcut = shortcut_for(address);
-    if (shortcut.address == address && shortcut.origin == origin_of(frame)) {
+    if (shortcut.address == address && shortcut.block != nullptr &&
+        shortcut.block->origin == origin_of(frame) && !shortcut.block->next_frame) {
         shortcut.context = context();
-        return shortcut.first;
+        return *shortcut.block;
     }
-    const bool may_not_fit = instructions_.size() + page_size > most_instructions;
-    if (may_not_fit || index_->blocks.size() == most_blocks) {
+    if (instructions_.size() + page_size > most_instructions || blocks_.size() == most_blocks) {
         start_afresh();
     }
     const Key key{origin_of(frame), address.value};
-    Block block;
-    if (const auto found = index_->blocks.find(key); found != index_->blocks.end()) {
-        block = found->second;
-    }
-    if (block.first == nullptr ||
-        (block.next_frame && block.next_frame != mmu_.fetch(address.page() + page_size).address)) {
-        block = build(address, frame);
+    const auto found = index_->blocks.find(key);
+    Block* block = found == index_->blocks.end() ? nullptr : found->second;
+    if (block == nullptr || (block->next_frame &&
+                             block->next_frame != mmu_.fetch(address.page() + page_size).address)) {
+        block = &build(address, frame);
         index_->blocks[key] = block;
     }
     if (!is_breakpoint) {
-        shortcut = {address, context(), block.first, block.next_frame ? no_origin : key.first};
+        shortcut = {address, context(), block, block->code};
     }
-    return block.first;
+    return *block;
 }
 
-BlockCache::Block BlockCache::build(LinearAddress address, const Frame& frame)
+Block& BlockCache::build(LinearAddress address, const Frame& frame)
 {
     const std::span<const std::byte> page{frame.host, page_size};
     const std::size_t first = instructions_.size();
@@ -174,10 +206,10 @@ BlockCache::Block BlockCache::build(LinearAddress address, const Frame& frame)
     instructions_.back().effects |= Effects::ends_block;
     const PhysicalAddress start = frame.address + begin;
     index_->add_extent(mmu_, {origin_of(frame), address.value}, start, end - begin);
-    return {&instructions_[first]};
+    return add_block(first, frame, page.subspan(begin, end - begin));
 }
 
-BlockCache::Block BlockCache::build_across_pages(LinearAddress address, const Frame& frame)
+Block& BlockCache::build_across_pages(LinearAddress address, const Frame& frame)
 {
     const u64 head = page_size - address.page_offset();
     std::array<std::byte, longest_instruction> bytes{};
@@ -190,7 +222,23 @@ BlockCache::Block BlockCache::build_across_pages(LinearAddress address, const Fr
     const PhysicalAddress start = frame.address + address.page_offset();
     index_->add_extent(mmu_, {origin_of(frame), address.value}, start, head);
     index_->add_extent(mmu_, {origin_of(frame), address.value}, next.address, bytes.size() - head);
-    return {&instructions_.back(), next.address};
+    Block& block = add_block(instructions_.size() - 1, frame, bytes);
+    block.next_frame = next.address;
+    return block;
+}
+
+Block& BlockCache::add_block(std::size_t first, const Frame& frame,
+                             std::span<const std::byte> bytes)
+{
+    Block& block = blocks_.emplace_back(
+        Block{.first = &instructions_[first],
+              .bytes = &*bytes_.insert(bytes_.end(), bytes.begin(), bytes.end()),
+              .origin = origin_of(frame)});
+    // A block at a breakpoint has no shortcut, and so no way into a translation.
+    if (!has_breakpoint_at(block.first->address) && !mode_.has(DecodeMode::code_32_bit)) {
+        block.runs_until_hot = runs_until_hot(block.first->address);
+    }
+    return block;
 }
 
 void BlockCache::append(Instruction instruction, PhysicalAddress last_byte, bool first)
@@ -205,6 +253,8 @@ void BlockCache::append(Instruction instruction, PhysicalAddress last_byte, bool
 void BlockCache::start_afresh()
 {
     instructions_.clear();
+    bytes_.clear();
+    blocks_.clear();
     *index_ = Index{};
     shortcuts_.fill(Shortcut{});
     ++mappings_;

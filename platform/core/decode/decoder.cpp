@@ -218,6 +218,11 @@ std::optional<std::string> missing_extension(std::span<const std::byte> bytes, D
     return is_avx_512 ? "AVX-512" : ZydisISASetGetString(decoded.zydis.meta.isa_set);
 }
 
+void describe(std::span<const std::byte> bytes, DecodeMode mode, Decoded& decoded)
+{
+    run_zydis(bytes, mode, decoded);
+}
+
 std::string disassemble(std::span<const std::byte> bytes, LinearAddress address, DecodeMode mode)
 {
     Decoded decoded;

@@ -11,6 +11,8 @@
 
 namespace tracesim::x86 {
 
+struct Decoded;
+
 inline constexpr std::size_t longest_instruction = 15;
 
 /// Decodes the instruction that `bytes` start with, or nothing if they end too soon. An
@@ -21,6 +23,9 @@ std::optional<Instruction> decode(std::span<const std::byte> bytes, LinearAddres
 
 /// The name of the instruction's extension, if it is invalid only because the part lacks that.
 std::optional<std::string> missing_extension(std::span<const std::byte> bytes, DecodeMode mode);
+
+/// Has Zydis describe again an instruction that `decode` took.
+void describe(std::span<const std::byte> bytes, DecodeMode mode, Decoded& decoded);
 
 /// For example "c5 f8 77 (vzeroupper)".
 std::string disassemble(std::span<const std::byte> bytes, LinearAddress address,

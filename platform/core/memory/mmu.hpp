@@ -103,6 +103,8 @@ public:
     void watch(PhysicalAddress frame);
 
 private:
+    friend class MemoryCode;
+
     static constexpr u64 no_tag = ~u64{0};
 
     struct Entry {

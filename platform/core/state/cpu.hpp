@@ -55,8 +55,8 @@ struct Cpu {
         effects.bits |= Effects::stored;
     }
 
-    Registers registers;
     Effects effects;
+    Registers registers;
     DecodeMode mode;
     const model::Profile& profile;
     Environment& environment;

@@ -42,6 +42,26 @@ public:
         return true;
     }
 
+    /// The same for one that is known to be conditional.
+    [[gnu::always_inline]] bool predict_direction(LinearAddress address, bool taken)
+    {
+        AddressEntry& entry = by_address_[address.value & mask_];
+        Counter& direction = by_history_[hash_with_history(address) & mask_];
+        history_ = history_ << 1 | u64{taken};
+        if (entry.direction.is_sure_of(taken) && direction.is_sure_of(taken)) {
+            return true;
+        }
+        const bool address_right = entry.direction.says_yes() == taken;
+        const bool history_right = direction.says_yes() == taken;
+        const bool right = entry.trust_history.says_yes() ? history_right : address_right;
+        if (address_right != history_right) {
+            entry.trust_history.learn(history_right);
+        }
+        entry.direction.learn(taken);
+        direction.learn(taken);
+        return right;
+    }
+
     void forget()
     {
         history_ = 0;
@@ -81,25 +101,6 @@ private:
     {
         constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
         return ((history_ & history_mask) * golden_ratio >> 32) ^ address.value;
-    }
-
-    [[gnu::always_inline]] bool predict_direction(LinearAddress address, bool taken)
-    {
-        AddressEntry& entry = by_address_[address.value & mask_];
-        Counter& direction = by_history_[hash_with_history(address) & mask_];
-        history_ = history_ << 1 | u64{taken};
-        if (entry.direction.is_sure_of(taken) && direction.is_sure_of(taken)) {
-            return true;
-        }
-        const bool address_right = entry.direction.says_yes() == taken;
-        const bool history_right = direction.says_yes() == taken;
-        const bool right = entry.trust_history.says_yes() ? history_right : address_right;
-        if (address_right != history_right) {
-            entry.trust_history.learn(history_right);
-        }
-        entry.direction.learn(taken);
-        direction.learn(taken);
-        return right;
     }
 
     [[gnu::noinline]] bool predict_target(LinearAddress address, LinearAddress target)

@@ -70,20 +70,24 @@ model::DataAccess MemorySystem::last_store() const
             .locked = effects_.has(Effects::locked)};
 }
 
-// Returns when the line arrives.
-Ticks MemorySystem::look_up_load(u64 line, Ticks start)
+Ticks MemorySystem::look_up_load(Ticks start)
 {
+    load_start_ = start;
+    start += translation_delay(page_of(effects_.load), Event::load_tlb_misses);
+    const u64 line = effects_.load.physical.value / cache_line_size;
     if (!l1_data_.touch(line)) {
         const DataSource source = look_beyond_l1(line);
         note_miss().load = source;
         start_fill(line, source, start);
     }
-    return l1_data_.newest(line).arrival;
+    return finish_load(start, l1_data_.newest(line).arrival);
 }
 
 // A store retires without waiting for its line, once the miss is under way.
-Ticks MemorySystem::look_up_store(u64 line, Ticks ready)
+Ticks MemorySystem::look_up_store(Ticks ready)
 {
+    ready += translation_delay(page_of(effects_.store), Event::store_tlb_misses);
+    const u64 line = effects_.store.physical.value / cache_line_size;
     if (l1_data_.touch(line)) {
         return ready;
     }
@@ -97,7 +101,7 @@ Ticks MemorySystem::look_up_code(u64 line)
     return l1_code_.touch(line) ? 0 : latency_of(look_beyond_l1(line)) - latency_of(DataSource::l1);
 }
 
-Ticks MemorySystem::translation_delay(u64 page, Event miss)
+inline Ticks MemorySystem::translation_delay(u64 page, Event miss)
 {
     if (l1_tlb_.touch(page)) {
         return 0;

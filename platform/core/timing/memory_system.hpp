@@ -22,29 +22,20 @@ public:
     /// Returns when the load of the current instruction, started at `start`, has its data.
     [[gnu::always_inline]] Ticks load(Ticks start)
     {
-        load_start_ = start;
         const MemoryReference& where = effects_.load;
-        if (const u64 page = page_of(where); l1_tlb_.guess(page).line != page) {
-            start += translation_delay(page, model::Event::load_tlb_misses);
+        const DataLine* const line = at_hand(where);
+        if (line == nullptr) {
+            return look_up_load(start);
         }
-        const u64 line = where.physical.value / cache_line_size;
-        const DataLine& guess = l1_data_.guess(line);
-        load_arrival_ = guess.line == line ? guess.arrival : look_up_load(line, start);
-        start = std::max(start, stores_.ready(where.physical.value));
-        load_done_ = std::max(start + l1_latency_, load_arrival_);
-        return load_done_;
+        load_start_ = start;
+        return finish_load(start, line->arrival);
     }
 
     /// Returns when the store of the current instruction can retire, its operands being `ready`.
     [[gnu::always_inline]] Ticks store(Ticks ready)
     {
-        const MemoryReference& where = effects_.store;
-        stores_.note(where.physical.value, ready);
-        if (const u64 page = page_of(where); l1_tlb_.guess(page).line != page) {
-            ready += translation_delay(page, model::Event::store_tlb_misses);
-        }
-        const u64 line = where.physical.value / cache_line_size;
-        return l1_data_.guess(line).line == line ? ready : look_up_store(line, ready);
+        stores_.note(effects_.store.physical.value, ready);
+        return at_hand(effects_.store) != nullptr ? ready : look_up_store(ready);
     }
 
     /// Returns how long the front end waits for this line of code.
@@ -61,6 +52,8 @@ public:
     model::DataAccess last_store() const;
 
 private:
+    friend class TimingCode;
+
     struct Misses {
         model::EventSet events;
         model::DataSource load = model::DataSource::l1;
@@ -100,8 +93,25 @@ private:
         return where.linear.value / page_size ^ address_space_;
     }
 
-    Ticks look_up_load(u64 line, Ticks start);
-    Ticks look_up_store(u64 line, Ticks ready);
+    /// The line, if it and its page are the newest of their sets, so that no order changes.
+    const DataLine* at_hand(const MemoryReference& where) const
+    {
+        const u64 page = page_of(where);
+        const u64 line = where.physical.value / cache_line_size;
+        const DataLine& guess = l1_data_.guess(line);
+        return l1_tlb_.guess(page).line == page && guess.line == line ? &guess : nullptr;
+    }
+
+    Ticks finish_load(Ticks start, Ticks arrival)
+    {
+        start = std::max(start, stores_.ready(effects_.load.physical.value));
+        load_arrival_ = arrival;
+        load_done_ = std::max(start + l1_latency_, arrival);
+        return load_done_;
+    }
+
+    Ticks look_up_load(Ticks start);
+    Ticks look_up_store(Ticks ready);
     Ticks look_up_code(u64 line);
     Ticks translation_delay(u64 page, model::Event miss);
     model::DataSource look_beyond_l1(u64 line);

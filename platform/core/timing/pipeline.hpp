@@ -16,6 +16,9 @@ class Pipeline {
 public:
     static constexpr u64 largest_window = 1024;
 
+    /// Where the next instruction's retire time goes. Those of the window lie before it.
+    using Cursor = Ticks*;
+
     /// `effects` is read, and added to, for each instruction.
     Pipeline(const TimingConfig& config, Effects& effects)
         : effects_(effects), window_(config.window),
@@ -24,7 +27,10 @@ public:
     {
     }
 
+    Pipeline(const Pipeline&) = delete;
+
     /// `effects` are the instruction's bits so far, and `next` is the address of what runs next.
+    /// translate/timing_code.cpp writes the same sums as host code.
     [[gnu::always_inline]] void retire(const Instruction& instruction, u32 effects,
                                        const LinearAddress& next)
     {
@@ -33,20 +39,19 @@ public:
         if ((effects & Effects::new_line) != 0) {
             issue += memory_.fetch(instruction.line);
         }
-        // Only these could make use of issuing too early, since retirement is in order anyway.
-        constexpr u32 needs_window =
-            Effects::demanding | Effects::loaded | Effects::stored | Effects::branched;
         const Ticks inputs = std::max(ready_[cost.inputs[0]], ready_[cost.inputs[1]]);
         Ticks done = 0;
         if ((effects & needs_window) == 0) {
             next_issue_ = issue + cost.slots;
             done = produce(cost, std::max(issue, inputs));
         } else {
-            issue = std::max(issue, retired_at_[(steps_ - window_) % largest_window]);
+            issue = std::max(issue, *(cursor_ - window_));
             next_issue_ = issue + cost.slots;
             done = execute(cost, effects, issue, std::max(issue, inputs));
             if ((effects & Effects::branched) != 0) {
-                resolve(instruction, (effects & Effects::not_taken) == 0, next, issue, done);
+                const bool taken = (effects & Effects::not_taken) == 0;
+                next_issue_ = issue_after_branch(predictor_.predict(instruction, taken, next),
+                                                 taken, issue, next_issue_, done);
             }
         }
         advance(std::max(now_ + cost.slots, done));
@@ -56,6 +61,26 @@ public:
     void retire_flat(bool is_finished = true)
     {
         advance(now_ + (is_finished ? ticks_per_cycle : 0));
+    }
+
+    /// Translated code has moved the cursor this far, and with flat timing done nothing else.
+    template <bool flat>
+    void follow(Cursor cursor)
+    {
+        if (flat && cursor != cursor_) {
+            now_ += (cursor - cursor_) * ticks_per_cycle;
+            cursor[-1] = now_;
+            if (cursor - cursor_ > 1) {
+                cursor[-2] = now_ - ticks_per_cycle;
+            }
+        }
+        cursor_ = cursor;
+    }
+
+    /// Where the cursor is after that many steps, or after as many as there is room for.
+    const Ticks* cursor_after(u64 steps) const
+    {
+        return cursor_ + std::min<u64>(steps, &retired_at_.back() - cursor_);
     }
 
     /// Empties the pipeline, and then lets that much time pass.
@@ -72,13 +97,13 @@ public:
     void forget_branches() { predictor_.forget(); }
 
     /// How many times something has retired.
-    u64 steps() const { return steps_; }
+    u64 steps() const { return steps_before_ + (cursor_ - retired_at_.data()); }
 
     /// The retire cycle of the last instruction, plus the stalls since.
     Cycles now() const { return cycle_of(now_); }
 
     /// The retire cycle of the one before it, provided that no stall came after that one.
-    Cycles previous() const { return cycle_of(retired_at_[(steps_ - 2) % largest_window]); }
+    Cycles previous() const { return cycle_of(cursor_[-2]); }
 
     /// For comparing with `ticks()`, until the next stall.
     Ticks ticks_at(Cycles cycle) const
@@ -91,6 +116,12 @@ public:
     MemorySystem& memory() { return memory_; }
 
 private:
+    friend class TimingCode;
+
+    /// Only these could make use of issuing too early, since retirement is in order anyway.
+    static constexpr u32 needs_window =
+        Effects::demanding | Effects::loaded | Effects::stored | Effects::branched;
+
     /// Ports limit only how many start per cycle, so one that waits does not hold up the next.
     static Ticks take(Ticks& free, Ticks issue, Ticks occupancy)
     {
@@ -108,9 +139,21 @@ private:
                    : std::max(start, take(shared_ports01_, issue, work / 2));
     }
 
-    Ticks address_ready(const Cost& cost, Ticks earliest) const
+    Ticks address_ready(const Cost& cost) const
     {
-        return std::max({earliest, ready_[cost.address_inputs[0]], ready_[cost.address_inputs[1]]});
+        return std::max(ready_[cost.address_inputs[0]], ready_[cost.address_inputs[1]]);
+    }
+
+    /// Returns when the data is there.
+    [[gnu::always_inline]] Ticks load(Ticks issue, Ticks address)
+    {
+        return memory_.load(std::max(address, take(load_ports_, issue, ticks_per_cycle / 2)));
+    }
+
+    /// Returns when it can retire.
+    [[gnu::always_inline]] Ticks store(Ticks issue, Ticks operands)
+    {
+        return memory_.store(std::max(operands, take(store_port_, issue, ticks_per_cycle)));
     }
 
     Ticks produce(const Cost& cost, Ticks start)
@@ -132,32 +175,41 @@ private:
             }
         }
         if ((effects & Effects::loaded) != 0) {
-            const Ticks address =
-                address_ready(cost, take(load_ports_, issue, ticks_per_cycle / 2));
-            start = std::max(start, memory_.load(address));
+            start = std::max(start, load(issue, address_ready(cost)));
         }
         if ((effects & Effects::stored) == 0) {
             return produce(cost, start);
         }
-        const Ticks address = address_ready(cost, take(store_port_, issue, ticks_per_cycle));
-        return memory_.store(std::max(produce(cost, start), address));
+        const Ticks address = address_ready(cost);
+        return store(issue, std::max(produce(cost, start), address));
     }
 
-    [[gnu::always_inline]] void resolve(const Instruction& branch, bool taken,
-                                        const LinearAddress& next, Ticks issue, Ticks done)
+    /// `next_issue` is when it would be, were this no branch.
+    [[gnu::always_inline]] Ticks issue_after_branch(bool foreseen, bool taken, Ticks issue,
+                                                    Ticks next_issue, Ticks done)
     {
-        if (!predictor_.predict(branch, taken, next)) {
+        if (!foreseen) {
             effects_.bits |= Effects::mispredicted;
-            next_issue_ = done + refill_;
-        } else if (taken) {
-            next_issue_ = std::max(next_issue_, take(taken_branches_, issue, ticks_per_cycle));
+            return done + refill_;
         }
+        return taken ? std::max(next_issue, take(taken_branches_, issue, ticks_per_cycle))
+                     : next_issue;
     }
 
     void advance(Ticks retire)
     {
         now_ = retire;
-        retired_at_[steps_++ % largest_window] = retire;
+        *cursor_++ = retire;
+        if (cursor_ == retired_at_.end()) [[unlikely]] {
+            rewind();
+        }
+    }
+
+    [[gnu::noinline]] void rewind()
+    {
+        const u64 kept = std::max<u64>(window_, 2);
+        cursor_ = std::copy(cursor_ - kept, cursor_, retired_at_.begin());
+        steps_before_ += retired_at_.size() - kept;
     }
 
     Cycles cycle_of(Ticks ticks) const { return origin_ + Cycles{ticks / ticks_per_cycle}; }
@@ -166,7 +218,7 @@ private:
     u64 window_;
     Ticks refill_;
     Cycles origin_;  ///< Stalls add up here, so that a long sleep cannot overflow the ticks.
-    u64 steps_ = 0;
+    u64 steps_before_ = 0 - largest_window;  ///< Before the first of `retired_at_`.
     Ticks now_ = 0;
     Ticks next_issue_ = 0;
     Ticks shared_ports01_ = 0;
@@ -178,7 +230,8 @@ private:
     std::array<Ticks, dependency::count> ready_{};
     BranchPredictor predictor_;
     MemorySystem memory_;
-    std::array<Ticks, largest_window> retired_at_{};
+    std::array<Ticks, 2 * largest_window> retired_at_{};
+    Cursor cursor_ = &retired_at_[largest_window];
 };
 
 }  // namespace tracesim::x86

@@ -1,0 +1,192 @@
+// The engine's inner loop: the interpreter, and the ways into and out of translated code.
+
+#include "platform/core/engine.hpp"
+
+namespace tracesim::x86 {
+
+/// Runs up to and including the first instruction that is not within the bounds, and returns it.
+template <bool flat, bool watched>
+const Instruction& Engine::execute()
+{
+    const bool translates =
+        !watched && translates_ && !step_by_step_ && (bounds_.effects & Effects::executed) == 0;
+    const Instruction* instruction = rest_of_block();
+    for (;;) {
+        while (instruction == nullptr) {
+            Block& block = blocks_.find(cpu_.registers.rip);
+            if (!translates || !translations_.is_ready(block, calls_to_engine<flat>)) {
+                instruction = block.first;
+            } else if (const TranslatedRun& run = run_translated<flat>(block); run.has_ended) {
+                return *run.instruction;
+            } else {
+                instruction = run.instruction;
+            }
+        }
+        call_handler(*instruction);
+        time<flat, watched>(*instruction);
+        if (pipeline_.steps() == bounds_.last_step || !is_within_bounds(*instruction))
+            [[unlikely]] {
+            return *instruction;
+        }
+        instruction = cpu_.effects.has(Effects::ends_block) ? nullptr : instruction + 1;
+    }
+}
+
+// Going on in the same block saves decoding a new one wherever the loop happened to stop.
+const Instruction* Engine::rest_of_block()
+{
+    const Instruction* const rest = std::exchange(resume_at_, nullptr);
+    const bool can_resume = rest != nullptr && resume_version_ == blocks_.version() &&
+                            rest->address == cpu_.registers.rip;
+    return can_resume ? rest : nullptr;
+}
+
+[[gnu::always_inline]] inline void Engine::call_handler(const Instruction& instruction)
+{
+    LinearAddress& rip = cpu_.registers.rip;
+    cpu_.effects.bits = instruction.effects;
+    current_address_ = instruction.address;
+    rip = instruction.next_address();
+    try {
+        instruction.execute(cpu_, instruction);
+    } catch (Fault& fault) {
+        rip = instruction.address;
+        if (!is_canonical(fault.address) && instruction.segment == ss) {
+            fault.vector = Vector::stack_fault;
+        }
+        throw;
+    } catch (...) {
+        rip = instruction.address;
+        throw;
+    }
+}
+
+template <bool flat, bool watched>
+[[gnu::always_inline]] inline void Engine::time(const Instruction& instruction)
+{
+    const Effects& effects = cpu_.effects;
+    const LinearAddress& rip = cpu_.registers.rip;
+    if constexpr (watched) {
+        if (twin_) {
+            twin_->retire(instruction, effects, rip);
+        }
+        if (stream_ != nullptr) {
+            stream_->executed(instruction, cpu_);
+        }
+    }
+    if constexpr (flat) {
+        pipeline_.retire_flat(!effects.has(Effects::unfinished));
+    } else {
+        pipeline_.retire(instruction, effects.bits, rip);
+    }
+}
+
+/// If so, it is now in the tally. The bound on steps is the caller's to check.
+[[gnu::always_inline]] inline bool Engine::is_within_bounds(const Instruction& instruction)
+{
+    return pipeline_.ticks() < bounds_.ticks &&
+           (!cpu_.effects.has(bounds_.effects) || add_to_tally(instruction));
+}
+
+[[gnu::flatten]] bool Engine::add_to_tally(const Instruction& instruction)
+{
+    const Effects& effects = cpu_.effects;
+    const bool listed = effects.has(Effects::branched) && tally_.lists_branches();
+    if (effects.has(Effects::attention) || (listed && !tally_.has_room_for_a_branch())) {
+        return false;
+    }
+    if (tally_.counts_events()) {
+        model::EventSet events = events_of(instruction);
+        if (slow_load_latency_ != never && effects.has(Effects::loaded) &&
+            pipeline_.memory().last_load().is_load_slower_than(slow_load_latency_)) {
+            events |= {model::Event::slow_loads};
+        }
+        if (!tally_.try_to_add(events, instruction.cost.micro_ops)) {
+            return false;
+        }
+    }
+    if (listed) {
+        tally_.add_branch([&] { return branch_of(instruction); });
+    }
+    unfinished_parts_ += effects.has(Effects::unfinished) ? 1 : 0;
+    return true;
+}
+
+model::EventSet Engine::events_of(const Instruction& instruction)
+{
+    return x86::events_of(instruction, cpu_.effects, timing_.flat ? nullptr : &pipeline_.memory());
+}
+
+model::Branch Engine::branch_of(const Instruction& instruction) const
+{
+    return {.cycle = now(),
+            .instruction = instructions_retired() - 1,
+            .from = instruction.address,
+            .to = cpu_.registers.rip,
+            .length = instruction.length,
+            .kind = instruction.branch,
+            .taken = !cpu_.effects.has(Effects::not_taken),
+            .mispredicted = cpu_.effects.has(Effects::mispredicted),
+            .target_ring = traced_ring()};
+}
+
+template <bool flat>
+const TranslatedRun& Engine::run_translated(const Block& block)
+{
+    // The interpreter takes the last step. Flat time is known beforehand, and so counts as steps.
+    u64 steps = bounds_.last_step - pipeline_.steps() - 1;
+    if constexpr (flat) {
+        const Ticks left = bounds_.ticks - std::min(bounds_.ticks, pipeline_.ticks() + 1);
+        steps = std::min(steps, left / ticks_per_cycle);
+    }
+    const TranslatedRun& run = translations_.run(block, steps, bounds_.ticks, bounds_.effects);
+    if (!run.has_ended) {
+        pipeline_.follow<flat>(run.cursor);
+    } else if (thrown_) {
+        std::rethrow_exception(std::exchange(thrown_, nullptr));
+    }
+    return run;
+}
+
+template <bool flat>
+[[gnu::noinline]] Progress Engine::retire_for_translation(const Instruction& instruction)
+{
+    time<flat, false>(instruction);
+    return is_within_bounds(instruction) ? Progress::retired : Progress::ended;
+}
+
+template <bool flat>
+CallsToEngine Engine::calls_to_engine()
+{
+    // No exception can pass through translated code, so `run_translated` throws it again.
+    const auto interpret = [](Engine& engine, const Instruction& instruction,
+                              Pipeline::Cursor cursor, u32 expected) noexcept {
+        engine.pipeline_.follow<flat>(cursor);
+        try {
+            engine.call_handler(instruction);
+        } catch (...) {
+            engine.thrown_ = std::current_exception();
+            return Progress::ended;
+        }
+        return engine.cpu_.effects.bits == expected
+                   ? Progress::executed
+                   : engine.retire_for_translation<flat>(instruction);
+    };
+    const auto check = [](Engine& engine, const Instruction& instruction,
+                          Pipeline::Cursor cursor) noexcept {
+        engine.pipeline_.follow<flat>(cursor);
+        engine.current_address_ = instruction.address;
+        if ((instruction.effects & Effects::branched) == 0) {
+            engine.cpu_.registers.rip = instruction.next_address();
+        }
+        return engine.is_within_bounds(instruction) ? Progress::retired : Progress::ended;
+    };
+    return {interpret, check};
+}
+
+template const Instruction& Engine::execute<false, false>();
+template const Instruction& Engine::execute<false, true>();
+template const Instruction& Engine::execute<true, false>();
+template const Instruction& Engine::execute<true, true>();
+
+}  // namespace tracesim::x86

@@ -1,0 +1,106 @@
+#include "platform/core/translate/memory_code.hpp"
+
+namespace tracesim::x86 {
+
+void MemoryCode::write_routines(Emitter& emitter, Routines& routines)
+{
+    for (const Use use : {Use::read, Use::write, Use::modify}) {
+        for (unsigned size = 0; size < Routines::access_sizes; ++size) {
+            emitter.align(asmjit::AlignMode::kCode, cache_line_size);
+            routines.look_up[static_cast<u8>(use)][size] = emitter.here();
+            write_look_up(emitter, use, 1U << size);
+            emitter.ret();
+        }
+    }
+}
+
+// As Mmu::read_value and write_value. A page that may be written may also be read.
+void MemoryCode::write_look_up(Emitter& out, Use use, unsigned bytes)
+{
+    const Cpu& cpu = out.machine.cpu;
+    const Mmu::Entry& first = cpu.mmu.tlb_[0];
+    const auto of_entry = [&](const auto& field) {
+        host::Mem operand = out.at(field);
+        operand.setIndex(host::rax);
+        return operand;
+    };
+    const auto note = [&](const MemoryReference& reference) {
+        out.mov(out.at(reference.linear), host::rsi);
+        out.mov(out.at(reference.physical), host::rcx);
+    };
+    static_assert(std::has_single_bit(sizeof(Mmu::Entry)) && std::has_single_bit(Mmu::entries));
+    out.mov(host::eax, host::esi);
+    out.shr(host::eax, std::countr_zero(page_size / sizeof(Mmu::Entry)));
+    out.and_(host::eax, (Mmu::entries - 1) * sizeof(Mmu::Entry));
+    out.mov(host::edi, host::esi);
+    out.and_(host::edi, page_size - 1);
+    out.mov(host::rcx, of_entry(first.frame.address));
+    out.add(host::rcx, host::rdi);
+    out.add(host::rdi, of_entry(first.frame.host));
+    if (use != Use::write) {
+        note(cpu.effects.load);
+    }
+    if (use != Use::read) {
+        note(cpu.effects.store);
+    }
+    out.lea(host::rcx, host::ptr(host::rsi, static_cast<std::int32_t>(bytes - 1)));
+    out.and_(host::rcx, -static_cast<i64>(page_size));
+    out.or_(host::rcx, out.at(out.machine.run.ring));
+    out.cmp(host::rcx, of_entry(use == Use::read ? first.read_tag : first.write_tag));
+}
+
+void MemoryCode::effective_address()
+{
+    const auto& general = out_.machine.cpu.registers.general;
+    const u64 displacement = instruction_.displacement;
+    const bool is_in_base = instruction_.base == no_register;
+    if (is_in_base) {
+        out_.mov(host::rsi, displacement);
+    } else {
+        out_.mov(host::rsi, out_.at(general[instruction_.base]));
+    }
+    // Only an address with no base has a displacement of more than 32 bits.
+    const auto rest = static_cast<std::int32_t>(is_in_base ? 0 : displacement);
+    if (instruction_.index != no_register) {
+        out_.mov(host::rax, out_.at(general[instruction_.index]));
+        out_.lea(host::rsi, host::ptr(host::rsi, host::rax, instruction_.scale_shift, rest));
+    } else if (rest != 0) {
+        out_.add(host::rsi, rest);
+    }
+    if (instruction_.short_address) {
+        out_.mov(host::esi, host::esi);
+    }
+}
+
+// The core loads no other segment that is not flat.
+void MemoryCode::linear_address()
+{
+    effective_address();
+    if (instruction_.segment == fs || instruction_.segment == gs) {
+        out_.add(host::rsi, out_.at(out_.machine.cpu.registers.segment_base[instruction_.segment]));
+    }
+}
+
+host::Mem MemoryCode::access(Use use, unsigned bytes)
+{
+    effects_ |= (use != Use::write ? u32{Effects::loaded} : 0) |
+                (use != Use::read ? u32{Effects::stored} : 0);
+    out_.call_to(out_.routines.look_up[static_cast<u8>(use)][std::countr_zero(bytes)]);
+    out_.jne(give_up());
+    return host::ptr(host::rdi, 0, bytes);
+}
+
+asmjit::Label MemoryCode::give_up()
+{
+    if (!give_up_.isValid()) {
+        give_up_ = out_.aside([&out = out_, instruction = &instruction_, position = position_] {
+            out.add(kept::cursor, position * sizeof(Ticks));
+            out.put(out.at(&out.machine.run.instruction, sizeof(u64)),
+                    reinterpret_cast<u64>(instruction));
+            out.ret();
+        });
+    }
+    return give_up_;
+}
+
+}  // namespace tracesim::x86

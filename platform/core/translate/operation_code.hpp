@@ -1,0 +1,76 @@
+#pragma once
+
+#include "platform/core/decode/decoded.hpp"
+#include "platform/core/translate/flag_code.hpp"
+#include "platform/core/translate/memory_code.hpp"
+
+namespace tracesim::x86 {
+
+/// Writes what an instruction's handler does, for the common forms. The handlers are the reference.
+class OperationCode {
+public:
+    OperationCode(Emitter& emitter, FlagCode& flags, MemoryCode& memory, const Decoded& decoded)
+        : out_(emitter), flags_(flags), memory_(memory), decoded_(decoded),
+          instruction_(decoded.instruction), registers_(emitter.machine.cpu.registers)
+    {
+    }
+
+    /// Returns false, and writes nothing, for any other form. A branch sets RIP, except that a
+    /// conditional one is left wholly to the caller.
+    bool write();
+
+private:
+    // operation_code.cpp
+    bool write_integer();
+    bool has_only_general_operands() const;
+    unsigned bytes_of(unsigned n) const { return decoded_.width(n) / 8; }
+    host::Mem general(Gpr name) { return out_.at(registers_.general[name]); }
+    host::Mem place_of(unsigned n, Use use);
+    void read(const host::Gp& target, const host::Mem& place);
+    void read(const host::Gp& target, unsigned n);
+    asmjit::Operand source(unsigned n);
+    void write_back(unsigned n, const host::Mem& place, const host::Gp& value);
+    bool move();
+    bool extend_sign();
+    bool spread_sign(unsigned bytes);
+    bool load_address();
+    bool move_if();
+    bool set_if();
+
+    // stack_code.cpp
+    bool push();
+    bool pop(Gpr pointer, const host::Mem& target);
+    bool transfer();
+    void push_from(const host::Gp& value);
+    void require_canonical(const host::Gp& address);
+
+    // arithmetic_code.cpp
+    bool write_arithmetic();
+    bool combine(asmjit::InstId operation, FlagSource flags, Use use);
+    bool change(asmjit::InstId operation, std::optional<FlagSource> flags);
+    bool shift(asmjit::InstId operation, FlagSource flags);
+    bool multiply();
+    bool test_bit();
+
+    // vector_code.cpp
+    bool write_vector();
+    host::Mem vector_place_of(unsigned n, Use use, bool is_aligned);
+    bool move_vector(bool is_aligned);
+    bool move_element(unsigned bytes, bool merges);
+    bool combine_vectors(asmjit::InstId operation);
+
+    Emitter& out_;
+    FlagCode& flags_;
+    MemoryCode& memory_;
+    const Decoded& decoded_;
+    const Instruction& instruction_;
+    const Registers& registers_;
+};
+
+/// Of a Jcc, SETcc or CMOVcc.
+inline Condition condition_of(const Decoded& decoded)
+{
+    return static_cast<Condition>(decoded.zydis.opcode % 16);
+}
+
+}  // namespace tracesim::x86
