@@ -60,6 +60,9 @@ public:
     /// A PMI, already accepted. A pending one is taken before a switch or an exec, too.
     virtual void interrupted(InterruptedTask& task) = 0;
 
+    /// The running thread has come to one of Core::set_breakpoints, or to the end of Core::skip.
+    virtual void reached_breakpoint() {}
+
     /// Whether a signal that is sent to the simulator, from outside or by a guest to the first
     /// process's parent, is for `signalled` and not for the guest. This call may come in any ring.
     virtual bool claims_signal(int /*number*/) const { return false; }

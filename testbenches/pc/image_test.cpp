@@ -223,6 +223,19 @@ TEST_F(Pc, TheFastPathChangesNothingAndTheViewsShowTheRun)
     EXPECT_THAT(scratch_.read("p.html"), HasSubstr("pebs_single.elf"));
 }
 
+// The status is the cycles that a turn of the loop takes: a cycle an instruction, or four
+// multiplications of three cycles each.
+TEST_F(Pc, TimingIsFlatUntilTheEndOfASkip)
+{
+    assemble(R"(rdtsc; mov %eax, %ebx; mov $4096, %ecx
+        turn: .rept 4; imul %rsi, %rsi; .endr; dec %ecx; jnz turn
+        after: rdtsc; sub %ebx, %eax; shr $12, %eax; out %eax, $0xf4)");
+    EXPECT_EQ(tracesim("run it.elf --skip-to after").status, 6);
+    EXPECT_EQ(tracesim("run it.elf --skip-to turn").status, 12);
+    EXPECT_EQ(tracesim("run it.elf --skip 12288").status, 9);
+    EXPECT_THAT(tracesim("run it.elf --skip-to before").err, HasSubstr("has no function 'before'"));
+}
+
 TEST_F(Pc, AFindingNamesTheInstructionThatMadeTheMistake)
 {
     assemble("xor %eax, %eax; mov $1, %edx; mov $0xc1, %ecx; truncating: wrmsr; out %eax, $0xf4");

@@ -4,6 +4,7 @@
 #include "platform/replay/replayer.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/file_kinds.hpp"
+#include "tools/run/skip.hpp"
 #include "tools/run/workload.hpp"
 
 #include <fmt/format.h>
@@ -17,10 +18,11 @@ namespace {
 constexpr Option stat_switch{"stat", 0, "",
                              "count a trace's events as `stat` does, and record nothing"};
 
-/// These need the program's memory.
+/// These need the program's memory, or its kernel.
 bool suits_a_trace(const Option& option)
 {
-    return option.name != "test-vector" && option.name != export_trace_option.name;
+    return option.name != "test-vector" && option.name != export_trace_option.name &&
+           option.name != skip_option.name && option.name != skip_to_option.name;
 }
 
 std::vector<Option> trace_options()

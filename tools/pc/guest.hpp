@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/input_error.hpp"
 #include "platform/pc/machine.hpp"
 #include "platform/sharing/session.hpp"
 
@@ -28,6 +29,12 @@ public:
     virtual LinearAddress author_of_access(pc::Machine& machine, const pc::GuestMemory& /*memory*/)
     {
         return machine.core().current_instruction();
+    }
+
+    /// Where each function of that name starts. There is at least one.
+    virtual std::set<LinearAddress> addresses_of(const std::string& /*name*/) const
+    {
+        throw model::InputError("--skip-to needs an image or a program; under Linux, use --skip N");
     }
 
     /// "start+0x10", or empty. The memory is that of the machine that it last loaded.

@@ -10,6 +10,7 @@
 #include "tools/pc/guest_run.hpp"
 #include "tools/pc/image.hpp"
 #include "tools/pc/linux_guest.hpp"
+#include "tools/run/skip.hpp"
 #include "tools/run/summary.hpp"
 #include "tools/views/views.hpp"
 
@@ -84,7 +85,7 @@ public:
         return run_.advance(steps);
     }
 
-    GuestRun::Ending run_to_end(std::optional<gdb::Connection>& debugger)
+    GuestRun::Ending run_to_end(std::optional<gdb::Connection>& debugger, Skip& skip)
     {
         std::optional<GuestRun::Ending> ending;
         if (debugger) {
@@ -94,7 +95,11 @@ public:
         }
         while (!ending) {
             ending = advance(GuestRun::usual_steps);
+            if (run_.is_at_breakpoint() && skip.is_under_way()) {
+                skip.end(run_.machine().core());
+            }
         }
+        skip.conclude();
         return *ending;
     }
 
@@ -152,6 +157,9 @@ std::unique_ptr<Guest> linux_from(const Arguments& arguments)
 int run_guest(Guest& guest, const Arguments& arguments)
 {
     const model::Profile profile = chosen_profile(arguments);
+    Skip skip(arguments);
+    const auto ends_of_skip =
+        skip.symbol() ? guest.addresses_of(*skip.symbol()) : std::set<LinearAddress>{};
     OutputSet outputs;
     for (const std::string& file : guest.files()) {
         outputs.protect(file, "the guest's " + file);
@@ -183,8 +191,10 @@ int run_guest(Guest& guest, const Arguments& arguments)
     if (console != nullptr) {
         console->begin();
     }
+    skip.begin(machine.core());
+    machine.core().set_breakpoints(ends_of_skip);
     catch_signals();
-    const GuestRun::Ending ending = Attendant(run, outputs).run_to_end(debugger);
+    const GuestRun::Ending ending = Attendant(run, outputs).run_to_end(debugger, skip);
     if (!ending.message.empty()) {
         say(ending.message);
     }

@@ -142,6 +142,22 @@ pc::MachineState Image::load(const model::Profile& /*profile*/, pc::GuestMemory&
     return {state};
 }
 
+std::set<LinearAddress> Image::addresses_of(const std::string& name) const
+{
+    std::set<LinearAddress> addresses;
+    for (const CodeSymbol& symbol : symbols_) {
+        for (const Segment& segment : segments_) {
+            if (symbol.name == name && symbol.offset - segment.offset < segment.file_size) {
+                addresses.insert(segment.linked_at + (symbol.offset - segment.offset));
+            }
+        }
+    }
+    if (addresses.empty()) {
+        refuse(fmt::format("has no function '{}'", name));
+    }
+    return addresses;
+}
+
 std::string Image::name_of(LinearAddress address, pc::Machine& /*machine*/,
                            const pc::GuestMemory& /*memory*/)
 {

@@ -15,6 +15,7 @@ public:
     u64 memory_size() const override { return memory_size_; }
     std::optional<sharing::Session> session() const override { return std::nullopt; }
     pc::MachineState load(const model::Profile& profile, pc::GuestMemory& memory) override;
+    std::set<LinearAddress> addresses_of(const std::string& name) const override;
     std::string name_of(LinearAddress address, pc::Machine& machine,
                         const pc::GuestMemory& memory) override;
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tracesim::tools {
 
@@ -52,6 +53,19 @@ std::string CodeNames::name_of(LinearAddress address)
     return place.file.empty() ? "" : place.name();
 }
 
+std::set<LinearAddress> CodeNames::addresses_of(std::string_view name)
+{
+    std::set<LinearAddress> addresses;
+    for (const process::Mapping& mapping : processes_[current_].code) {
+        for (const CodeSymbol& symbol : file_at(mapping.name).second) {
+            if (symbol.name == name && symbol.offset - mapping.file_offset < mapping.size) {
+                addresses.insert(mapping.start + (symbol.offset - mapping.file_offset));
+            }
+        }
+    }
+    return addresses;
+}
+
 // A file may be gone by now, or be no ELF file, and its offsets are still worth having.
 const CodeNames::Files::value_type& CodeNames::file_at(const std::string& path)
 {
@@ -69,7 +83,16 @@ const CodeNames::Files::value_type& CodeNames::file_at(const std::string& path)
 void CodeNames::note_change(u32 pid)
 {
     processes_[pid].layout = ++layouts_;
-    layout_ = pid == current_ ? layouts_ : layout_;
+    take_layout();
+}
+
+void CodeNames::take_layout()
+{
+    const auto process = processes_.find(current_);
+    if (process != processes_.end() &&
+        std::exchange(layout_, process->second.layout) != process->second.layout) {
+        on_new_layout();
+    }
 }
 
 void CodeNames::forked(process::TaskId parent, process::TaskId child)
@@ -117,7 +140,7 @@ void CodeNames::exited(process::TaskId task, process::TaskId parent)
 void CodeNames::switched_in(process::TaskId task)
 {
     current_ = task.pid;
-    layout_ = processes_[task.pid].layout;
+    take_layout();
     next_.switched_in(task);
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "platform/process/listener.hpp"
 #include "tools/events/elf_symbols.hpp"
+#include "tools/run/forwarding_listener.hpp"
 
+#include <functional>
 #include <map>
+#include <set>
 
 namespace tracesim::tools {
 
@@ -19,26 +21,25 @@ struct CodePlace {
     std::string function() const;
 };
 
-/// Stands before another listener, and follows which code each process has where.
-class CodeNames final : public process::Listener {
+/// Follows which code each process has where.
+class CodeNames final : public ForwardingListener {
 public:
-    explicit CodeNames(process::Listener& next) : next_(next) {}
+    using ForwardingListener::ForwardingListener;
 
     /// These are for the process that ran last. The name is empty for code that is in no file.
     CodePlace place_of(LinearAddress address);
     std::string name_of(LinearAddress address);
+    /// Where each function of that name starts.
+    std::set<LinearAddress> addresses_of(std::string_view name);
     /// A number that differs whenever `place_of` may.
     u64 layout() const { return layout_; }
+    std::function<void()> on_new_layout = [] {};
 
     void forked(process::TaskId parent, process::TaskId child) override;
     void named(process::TaskId task, const std::string& name, bool by_exec) override;
     void mapped(process::TaskId task, const process::Mapping& mapping) override;
     void exited(process::TaskId task, process::TaskId parent) override;
     void switched_in(process::TaskId task) override;
-    void switched_out(process::TaskId task) override { next_.switched_out(task); }
-    void interrupted(process::InterruptedTask& task) override { next_.interrupted(task); }
-    bool claims_signal(int number) const override { return next_.claims_signal(number); }
-    void signalled(int number) override { next_.signalled(number); }
 
 private:
     struct Process {
@@ -51,8 +52,8 @@ private:
 
     const Files::value_type& file_at(const std::string& path);
     void note_change(u32 pid);
+    void take_layout();
 
-    process::Listener& next_;
     std::map<u32, Process> processes_;
     u32 current_ = 0;
     u64 layout_ = 0;

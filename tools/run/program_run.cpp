@@ -28,6 +28,7 @@ int status_of(const process::Outcome& outcome)
 std::vector<Option> with_run_options(std::vector<Option> options)
 {
     options.push_back({"max-instructions", 0, "N", "stop there, keeping what was recorded"});
+    options.insert(options.end(), {skip_option, skip_to_option});
     options.push_back({"json", 0, "FILE", "write the run's summary"});
     return with_check_options(with_view_options(std::move(options)));
 }
@@ -39,7 +40,7 @@ ProgramRun::ProgramRun(const Arguments& arguments)
       check_(arguments, outputs_), statistics_(observers_),
       units_(profile_, observers_, memory_, memory_), core_(profile_, units_),
       kernel_(profile_, units_, memory_, core_), capabilities_(firmware::discover(kernel_)),
-      workload_(chosen_workload(arguments, profile_, outputs_, inheritance_))
+      skip_(arguments), workload_(chosen_workload(arguments, profile_, outputs_, inheritance_))
 {
     if (analysis::Findings* findings = check_.findings()) {
         units_.watch(checker_.emplace(profile_, observers_, units_.probe(), *findings,
@@ -51,7 +52,12 @@ ProgramRun::ProgramRun(const Arguments& arguments)
 
 void ProgramRun::load(process::Listener& listener)
 {
-    workload_->load(core_, units_, code_names_.emplace(listener));
+    code_names_.emplace(skipping_.emplace(skip_, core_, listener)).on_new_layout = [this] {
+        if (skip_.is_under_way() && skip_.symbol()) {
+            core_.set_breakpoints(code_names_->addresses_of(*skip_.symbol()));
+        }
+    };
+    workload_->load(core_, units_, *code_names_);
     if (checker_) {
         checker_->name_code_by(std::bind_front(&CodeNames::name_of, &*code_names_));
     }
@@ -63,7 +69,9 @@ void ProgramRun::load(process::Listener& listener)
 Summary ProgramRun::run()
 {
     views_.begin();
+    skip_.begin(core_);
     const process::Outcome outcome = workload_->run();
+    skip_.conclude();
     if (!outcome.message.empty()) {
         say(outcome.message);
     }

@@ -8,6 +8,7 @@
 #include "tools/events/events.hpp"
 #include "tools/run/code_names.hpp"
 #include "tools/run/hosted_kernel.hpp"
+#include "tools/run/skipping_listener.hpp"
 #include "tools/run/summary.hpp"
 #include "tools/run/workload.hpp"
 #include "tools/views/views.hpp"
@@ -73,6 +74,8 @@ private:
     x86::Core core_;
     HostedKernel kernel_;
     firmware::Capabilities capabilities_;
+    Skip skip_;
+    std::optional<SkippingListener> skipping_;
     std::optional<CodeNames> code_names_;
     std::unique_ptr<Workload> workload_;
 };

@@ -294,6 +294,8 @@ void Scheduler::handle(Task& task, const x86::Stop& stop)
     processor.enter_kernel(stop);
     if (stop.reason == x86::StopReason::interrupt) {
         processor.take_interrupt();
+    } else if (stop.reason == x86::StopReason::breakpoint) {
+        kernel_.listener.reached_breakpoint();
     } else if (stop.reason == x86::StopReason::fault) {
         core.spend(kernel_.settings.signal_cost);
         send_fault(task, stop.fault);
