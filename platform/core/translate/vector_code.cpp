@@ -8,10 +8,7 @@ namespace Inst = host::Inst;
 
 bool OperationCode::write_vector()
 {
-    const auto uses = [&](ZydisRegisterClass kind) {
-        return decoded_.register_class(0) == kind || decoded_.register_class(1) == kind;
-    };
-    if (!uses(ZYDIS_REGCLASS_XMM) || uses(ZYDIS_REGCLASS_MMX)) {
+    if (!decoded_.uses(ZYDIS_REGCLASS_XMM) || decoded_.uses(ZYDIS_REGCLASS_MMX)) {
         return false;
     }
     switch (decoded_.zydis.mnemonic) {

@@ -65,6 +65,12 @@ Bytes random_opcode(Random& random)
                                                                  {0xf5, 0xf9},
                                                                  {0xfe, 0xff}});
     const auto opcode = static_cast<u8>(first + random() % (last - first + 1));
+    if (is_escaped && random() % 2 == 0) {
+        // VEX, often with no extra source, and then perhaps one of BMI's opcodes.
+        const auto fields = static_cast<u8>(random() | pick<u8>(random, {0, 0x78}));
+        return random() % 4 != 0 ? Bytes{0xc5, fields, opcode}
+                                 : Bytes{0xc4, 0xe2, fields, static_cast<u8>(0xf2 + random() % 6)};
+    }
     return is_escaped ? Bytes{0x0f, opcode} : Bytes{opcode};
 }
 
@@ -215,7 +221,8 @@ private:
         for (;;) {
             const x86::Stop stop = core_.run(1 + random_() % 200);
             see(stop.reason, stop.fault.vector, registers.rip.value, registers.rflags(),
-                registers.general, core_.now().value, core_.instructions_retired(), core_.steps());
+                registers.general, registers.floats.ymm_high, core_.now().value,
+                core_.instructions_retired(), core_.steps());
             const auto next = program_.starts.upper_bound(registers.rip.value);
             if (stop.reason == x86::StopReason::system_call || next == program_.starts.end()) {
                 return;
