@@ -88,7 +88,7 @@ template <bool flat, bool watched>
            (!cpu_.effects.has(bounds_.effects) || add_to_tally(instruction));
 }
 
-[[gnu::flatten]] bool Engine::add_to_tally(const Instruction& instruction)
+[[gnu::always_inline]] inline bool Engine::add_to_tally(const Instruction& instruction)
 {
     const Effects& effects = cpu_.effects;
     const bool listed = effects.has(Effects::branched) && tally_.lists_branches();
@@ -96,7 +96,9 @@ template <bool flat, bool watched>
         return false;
     }
     if (tally_.counts_events()) {
-        model::EventSet events = events_of(instruction);
+        const bool asks_memory = tally_.counts_memory_events() && !timing_.flat;
+        model::EventSet events =
+            x86::events_of(instruction, effects, asks_memory ? &pipeline_.memory() : nullptr);
         if (slow_load_latency_ != never && effects.has(Effects::loaded) &&
             pipeline_.memory().last_load().is_load_slower_than(slow_load_latency_)) {
             events |= {model::Event::slow_loads};

@@ -33,6 +33,10 @@ public:
     }
 
     bool counts_events() const { return !counted_.empty(); }
+    bool counts_memory_events() const
+    {
+        return !(counted_ & (miss_events | timed_load_events)).empty();
+    }
     bool lists_branches() const { return lists_branches_; }
     bool has_room_for_a_branch() const { return branch_count_ < branch_room_; }
     /// Builds the branch in its place: a copy would stall the host on the stores just made.

@@ -24,16 +24,15 @@ public:
     {
         using model::BranchKind;
         if (branch.branch == BranchKind::conditional) {
-            return predict_direction(branch.address, taken);
+            return confirm_direction(branch.address, taken) ||
+                   learn_direction(branch.address, taken);
         }
         if (branch.branch == BranchKind::near_return) {
-            top_ = (top_ == 0 ? returns_.size() : top_) - 1;
-            return returns_[top_] == target;
+            return predict_return(target);
         }
         if (branch.branch == BranchKind::direct_call ||
             branch.branch == BranchKind::indirect_call) {
-            returns_[top_] = branch.next_address();
-            top_ = top_ + 1 == returns_.size() ? 0 : top_ + 1;
+            note_call(branch.next_address());
         }
         if (branch.branch == BranchKind::indirect_jump ||
             branch.branch == BranchKind::indirect_call) {
@@ -42,15 +41,25 @@ public:
         return true;
     }
 
-    /// The same for one that is known to be conditional.
-    [[gnu::always_inline]] bool predict_direction(LinearAddress address, bool taken)
+    // The parts of that, for a caller that knows the kind of branch.
+
+    /// Takes the outcome and returns true, if both tables were sure of it. Otherwise it is for
+    /// `learn_direction`.
+    [[gnu::always_inline]] bool confirm_direction(LinearAddress address, bool taken)
+    {
+        const bool is_sure = by_address_[address.value & mask_].direction.is_sure_of(taken) &&
+                             by_history_[hash_with_history(address) & mask_].is_sure_of(taken);
+        if (is_sure) {
+            history_ = history_ << 1 | u64{taken};
+        }
+        return is_sure;
+    }
+
+    [[gnu::always_inline]] bool learn_direction(LinearAddress address, bool taken)
     {
         AddressEntry& entry = by_address_[address.value & mask_];
         Counter& direction = by_history_[hash_with_history(address) & mask_];
         history_ = history_ << 1 | u64{taken};
-        if (entry.direction.is_sure_of(taken) && direction.is_sure_of(taken)) {
-            return true;
-        }
         const bool address_right = entry.direction.says_yes() == taken;
         const bool history_right = direction.says_yes() == taken;
         const bool right = entry.trust_history.says_yes() ? history_right : address_right;
@@ -60,6 +69,18 @@ public:
         entry.direction.learn(taken);
         direction.learn(taken);
         return right;
+    }
+
+    void note_call(LinearAddress way_back)
+    {
+        returns_[top_] = way_back;
+        top_ = top_ + 1 == returns_.size() ? 0 : top_ + 1;
+    }
+
+    bool predict_return(LinearAddress target)
+    {
+        top_ = (top_ == 0 ? returns_.size() : top_) - 1;
+        return returns_[top_] == target;
     }
 
     void forget()
@@ -103,7 +124,7 @@ private:
         return ((history_ & history_mask) * golden_ratio >> 32) ^ address.value;
     }
 
-    [[gnu::noinline]] bool predict_target(LinearAddress address, LinearAddress target)
+    bool predict_target(LinearAddress address, LinearAddress target)
     {
         // Where the history is new, the branch's last target is the best guess.
         Target& last = targets_[address.value & mask_ / 4];

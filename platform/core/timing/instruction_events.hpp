@@ -5,6 +5,21 @@
 
 namespace tracesim::x86 {
 
+/// model::branch_events as a table, since the host would often mispredict its branches.
+inline constexpr auto events_by_branch = [] {
+    constexpr u8 kinds = static_cast<u8>(model::BranchKind::interrupt) + 1;
+    std::array<std::array<std::array<model::EventSet, 2>, 2>, kinds> table{};
+    for (u8 kind = 0; kind < kinds; ++kind) {
+        for (const bool taken : {false, true}) {
+            for (const bool wrong : {false, true}) {
+                table[kind][taken ? 1 : 0][wrong ? 1 : 0] =
+                    model::branch_events(static_cast<model::BranchKind>(kind), taken, wrong);
+            }
+        }
+    }
+    return table;
+}();
+
 /// Of an instruction that has just been timed. Flat timing has no memory system.
 inline model::EventSet events_of(const Instruction& instruction, const Effects& effects,
                                  const MemorySystem* memory)
@@ -19,8 +34,9 @@ inline model::EventSet events_of(const Instruction& instruction, const Effects& 
                       given(effects.has(Effects::loaded), Event::loads) |
                       given(effects.has(Effects::stored), Event::stores);
     if (effects.has(Effects::branched)) {
-        events |= model::branch_events(instruction.branch, !effects.has(Effects::not_taken),
-                                       effects.has(Effects::mispredicted));
+        events |= events_by_branch[static_cast<u8>(instruction.branch)]
+                                  [effects.has(Effects::not_taken) ? 0 : 1]
+                                  [effects.has(Effects::mispredicted) ? 1 : 0];
     }
     return memory == nullptr ? events : events | memory->events();
 }

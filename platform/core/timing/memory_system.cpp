@@ -28,8 +28,8 @@ EventSet load_events(DataSource source)
 
 MemorySystem::MemorySystem(const TimingConfig& config, Effects& effects)
     : effects_(effects), config_(config), l1_latency_(config.l1_data.latency * ticks_per_cycle),
-      l1_tlb_(config.l1_tlb), l1_data_(config.l1_data), l1_code_(config.l1_code),
-      l2_tlb_(config.l2_tlb), l2_(config.l2), l3_(config.l3), fill_buffers_(config.fill_buffers)
+      l1_code_(config.l1_code), l2_tlb_(config.l2_tlb), l2_(config.l2), l3_(config.l3),
+      fill_buffers_(config.fill_buffers), l1_tlb_(config.l1_tlb), l1_data_(config.l1_data)
 {
 }
 
@@ -75,12 +75,12 @@ Ticks MemorySystem::look_up_load(Ticks start)
     load_start_ = start;
     start += translation_delay(page_of(effects_.load), Event::load_tlb_misses);
     const u64 line = effects_.load.physical.value / cache_line_size;
-    if (!l1_data_.touch(line)) {
+    if (!l1_data_.touch(line, ++uses_)) {
         const DataSource source = look_beyond_l1(line);
         note_miss().load = source;
         start_fill(line, source, start);
     }
-    return finish_load(start, l1_data_.newest(line).arrival);
+    return finish_load(start, l1_data_.guess(line).arrival);
 }
 
 // A store retires without waiting for its line, once the miss is under way.
@@ -88,7 +88,7 @@ Ticks MemorySystem::look_up_store(Ticks ready)
 {
     ready += translation_delay(page_of(effects_.store), Event::store_tlb_misses);
     const u64 line = effects_.store.physical.value / cache_line_size;
-    if (l1_data_.touch(line)) {
+    if (l1_data_.touch(line, ++uses_)) {
         return ready;
     }
     const DataSource source = look_beyond_l1(line);
@@ -103,7 +103,7 @@ Ticks MemorySystem::look_up_code(u64 line)
 
 inline Ticks MemorySystem::translation_delay(u64 page, Event miss)
 {
-    if (l1_tlb_.touch(page)) {
+    if (l1_tlb_.touch(page, ++uses_)) {
         return 0;
     }
     if (l2_tlb_.touch(page)) {
@@ -154,7 +154,7 @@ Ticks MemorySystem::start_fill(u64 line, DataSource source, Ticks start)
     next_fill_buffer_ = next_fill_buffer_ + 1 == fill_buffers_.size() ? 0 : next_fill_buffer_ + 1;
     start = std::max(start, free_again);
     free_again = start + latency_of(source);
-    l1_data_.newest(line).arrival = free_again;
+    l1_data_.guess(line).arrival = free_again;
     return start;
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/retirement.hpp"
 #include "platform/core/state/effects.hpp"
+#include "platform/core/timing/busy_cache.hpp"
 #include "platform/core/timing/cache.hpp"
 #include "platform/core/timing/cost.hpp"
 
@@ -23,7 +24,7 @@ public:
     [[gnu::always_inline]] Ticks load(Ticks start)
     {
         const MemoryReference& where = effects_.load;
-        const DataLine* const line = at_hand(where);
+        const BusyCache::Entry* const line = use_if_at_hand(where);
         if (line == nullptr) {
             return look_up_load(start);
         }
@@ -35,11 +36,11 @@ public:
     [[gnu::always_inline]] Ticks store(Ticks ready)
     {
         stores_.note(effects_.store.physical.value, ready);
-        return at_hand(effects_.store) != nullptr ? ready : look_up_store(ready);
+        return use_if_at_hand(effects_.store) != nullptr ? ready : look_up_store(ready);
     }
 
     /// Returns how long the front end waits for this line of code.
-    Ticks fetch(u64 line) { return l1_code_.guess(line).line == line ? 0 : look_up_code(line); }
+    Ticks fetch(u64 line) { return l1_code_.guess(line) == line ? 0 : look_up_code(line); }
 
     /// Takes the line out of every cache.
     void flush(PhysicalAddress address);
@@ -58,11 +59,6 @@ private:
         model::EventSet events;
         model::DataSource load = model::DataSource::l1;
         model::DataSource store = model::DataSource::l1;
-    };
-
-    struct DataLine {
-        u64 line = ~u64{0};
-        Ticks arrival = 0;
     };
 
     /// When the data of recent stores is ready. A newer one may push out an older one.
@@ -93,13 +89,18 @@ private:
         return where.linear.value / page_size ^ address_space_;
     }
 
-    /// The line, if it and its page are the newest of their sets, so that no order changes.
-    const DataLine* at_hand(const MemoryReference& where) const
+    /// Null, with nothing changed, unless both the page and the line are where they are guessed.
+    const BusyCache::Entry* use_if_at_hand(const MemoryReference& where)
     {
         const u64 page = page_of(where);
         const u64 line = where.physical.value / cache_line_size;
-        const DataLine& guess = l1_data_.guess(line);
-        return l1_tlb_.guess(page).line == page && guess.line == line ? &guess : nullptr;
+        BusyCache::Entry& translation = l1_tlb_.guess(page);
+        BusyCache::Entry& data = l1_data_.guess(line);
+        if (translation.line != page || data.line != line) {
+            return nullptr;
+        }
+        translation.last_use = data.last_use = ++uses_;
+        return &data;
     }
 
     Ticks finish_load(Ticks start, Ticks arrival)
@@ -124,20 +125,21 @@ private:
     const TimingConfig& config_;
     Ticks l1_latency_;
     u64 address_space_ = 0;
-    Cache<> l1_tlb_;
-    Cache<DataLine> l1_data_;
-    Cache<> l1_code_;
-    Cache<> l2_tlb_;
-    Cache<> l2_;
-    Cache<> l3_;
-    Misses misses_;  ///< Stale unless Effects::missed is set.
+    u64 uses_ = 0;
+    Cache l1_code_;
+    Cache l2_tlb_;
+    Cache l2_;
+    Cache l3_;
     Ticks load_start_ = 0;
+    Misses misses_;  ///< Stale unless Effects::missed is set.
     Ticks load_arrival_ = 0;
-    Ticks load_done_ = 0;
     std::vector<Ticks> fill_buffers_;  ///< When each is free again. They are taken in turn.
     std::size_t next_fill_buffer_ = 0;
     u64 bimodal_misses_ = 0;
+    Ticks load_done_ = 0;
     RecentStores stores_;
+    BusyCache l1_tlb_;
+    BusyCache l1_data_;
 };
 
 }  // namespace tracesim::x86

@@ -92,13 +92,26 @@ void TimingCode::write_outcome(bool taken)
     }
     out_.point(host::rdi, &pipeline_);
     out_.mov(host::rsi, kept::next_issue);
-    if (instruction_.branch == model::BranchKind::conditional) {
+    const host::Mem target = out_.at(out_.machine.cpu.registers.rip);
+    const auto resolve = [&](Resolver* resolver, const auto& address) {
         out_.mov(host::edx, cost_.slots);
-        out_.mov(host::rcx, instruction_.address.value);
-        out_.call_to(taken ? &resolve_direction<true> : &resolve_direction<false>);
-    } else {
+        out_.mov(host::rcx, address);
+        out_.call_to(resolver);
+    };
+    switch (instruction_.branch) {
+    case model::BranchKind::conditional:
+        resolve(taken ? &resolve_direction<true> : &resolve_direction<false>,
+                instruction_.address.value);
+        break;
+    case model::BranchKind::direct_call:
+        resolve(&resolve_call, instruction_.next_address().value);
+        break;
+    case model::BranchKind::near_return:
+        resolve(&resolve_return, target);
+        break;
+    default:
         out_.mov(host::rdx, &instruction_);
-        out_.mov(host::rcx, out_.at(out_.machine.cpu.registers.rip));
+        out_.mov(host::rcx, target);
         out_.call_to(&resolve_target);
     }
     out_.mov(kept::next_issue, host::rax);
@@ -110,7 +123,7 @@ void TimingCode::fetch()
     const u32 line = instruction_.line;
     const asmjit::Label fetched = out.newLabel();
     out.mov(host::esi, line);
-    out.cmp(host::rsi, out.at(pipeline_.memory_.l1_code_.guess(line).line));
+    out.cmp(host::rsi, out.at(pipeline_.memory_.l1_code_.guess(line)));
     out.jne(out.aside([&out, fetched] {
         out.point(host::rdi, &out.machine.pipeline);
         out.call_to(&look_up_code);
@@ -200,8 +213,31 @@ template <bool taken>
 Ticks TimingCode::resolve_direction(Pipeline& pipeline, Ticks issue, Ticks slots, u64 address,
                                     Ticks done)
 {
-    const bool foreseen = pipeline.predictor_.predict_direction({address}, taken);
+    return pipeline.predictor_.confirm_direction({address}, taken)
+               ? pipeline.issue_after_branch(true, taken, issue, issue + slots, done)
+               : learn_direction<taken>(pipeline, issue, slots, address, done);
+}
+
+template <bool taken>
+Ticks TimingCode::learn_direction(Pipeline& pipeline, Ticks issue, Ticks slots, u64 address,
+                                  Ticks done)
+{
+    const bool foreseen = pipeline.predictor_.learn_direction({address}, taken);
     return pipeline.issue_after_branch(foreseen, taken, issue, issue + slots, done);
+}
+
+Ticks TimingCode::resolve_call(Pipeline& pipeline, Ticks issue, Ticks slots, u64 address,
+                               Ticks done)
+{
+    pipeline.predictor_.note_call({address});
+    return pipeline.issue_after_branch(true, true, issue, issue + slots, done);
+}
+
+Ticks TimingCode::resolve_return(Pipeline& pipeline, Ticks issue, Ticks slots, u64 address,
+                                 Ticks done)
+{
+    const bool foreseen = pipeline.predictor_.predict_return({address});
+    return pipeline.issue_after_branch(foreseen, true, issue, issue + slots, done);
 }
 
 Ticks TimingCode::resolve_target(Pipeline& pipeline, Ticks issue, const Instruction& branch,

@@ -34,9 +34,17 @@ private:
     static Ticks load(Pipeline& pipeline, Ticks issue, Ticks address);
     static Ticks store(Pipeline& pipeline, Ticks issue, Ticks operands);
     static Ticks look_up_code(Pipeline& pipeline, u64 line);
+
+    // Each returns when the instruction after the branch can issue.
+    using Resolver = Ticks(Pipeline& pipeline, Ticks issue, Ticks slots, u64 address, Ticks done);
     template <bool taken>
     static Ticks resolve_direction(Pipeline& pipeline, Ticks issue, Ticks slots, u64 address,
                                    Ticks done);
+    template <bool taken>
+    [[gnu::noinline]] static Ticks learn_direction(Pipeline& pipeline, Ticks issue, Ticks slots,
+                                                   u64 address, Ticks done);
+    static Resolver resolve_call;
+    static Resolver resolve_return;
     static Ticks resolve_target(Pipeline& pipeline, Ticks issue, const Instruction& branch,
                                 u64 target, Ticks done);
 
