@@ -295,12 +295,12 @@ u8 Chipset::acknowledge_interrupt()
     });
 }
 
-bool Chipset::timer_will_interrupt() const
+Cycles Chipset::next_timer_interrupt() const
 {
     const Motherboard& board = simulation_->board();
-    return board.apic.timer_will_interrupt() ||
-           (board.pit.deadline() != never && board.pic.would_pass(irq::timer) &&
-            board.apic.passes_pic());
+    const bool pit_is_heard = board.pic.would_pass(irq::timer) && board.apic.passes_pic();
+    return std::min(board.apic.timer_will_interrupt() ? board.apic.deadline() : never,
+                    pit_is_heard ? board.pit.deadline() : never);
 }
 
 bool Chipset::host_can_interrupt() const

@@ -63,8 +63,8 @@ public:
     Requests requests();
     void acknowledge_nmi();
     u8 acknowledge_interrupt();
-    /// Whether a timer, or the host, can still bring a maskable interrupt about by itself.
-    bool timer_will_interrupt() const;
+    /// When a timer next brings a maskable interrupt about by itself, and whether the host can.
+    Cycles next_timer_interrupt() const;
     bool host_can_interrupt() const;
 
     /// Passes on the replies that the file server has ready.

@@ -15,7 +15,9 @@ using x86::StopReason;
 using x86::Vector;
 
 /// Far more than a handler can nest, but soon reached by one that cannot even be fetched.
-constexpr u64 most_faults_in_a_row = 10'000;
+constexpr u64 most_entries_in_a_row = 10'000;
+/// Decades, and half of what SystemC's clock can hold. Only sleeping gets a guest there.
+constexpr Cycles end_of_time{u64{1} << 62};
 constexpr u64 longest_wait_microseconds = 100'000;
 
 std::string name_of(const x86::Fault& fault)
@@ -51,6 +53,12 @@ Outcome triple_fault(LinearAddress address, std::string_view cause)
 {
     return failure(
         fmt::format("triple fault at {:#x}: the guest could not handle {}", address.value, cause));
+}
+
+Outcome endless_entries(LinearAddress address, std::string_view cause)
+{
+    return failure(fmt::format("the guest takes {} at {:#x} again and again, and executes nothing",
+                               cause, address.value));
 }
 
 /// Calls `access` for the part in each page, once all of them are known to be there.
@@ -144,7 +152,7 @@ std::optional<Outcome> Machine::step(u64 most_steps)
         return take_request(requests);
     }
     if (core_.system().halted) {
-        return idle(requests);
+        return idle();
     }
     const x86::Stop stop = core_.run(most_steps, {.cycle = requests.next_deadline,
                                                   .pmi = !requests.holds_pmi,
@@ -173,13 +181,16 @@ std::optional<Outcome> Machine::step(u64 most_steps)
 std::optional<Outcome> Machine::take_request(const Chipset::Requests& requests)
 {
     const LinearAddress from = core_.registers().rip;
-    if (requests.nmi && core_.accepts_nmi()) {
+    const bool is_nmi = requests.nmi && core_.accepts_nmi();
+    if (is_nmi) {
         chipset_.acknowledge_nmi();
-        return core_.take_nmi() ? after_entry() : triple_fault(from, "an NMI");
     }
-    const u8 vector = chipset_.acknowledge_interrupt();
-    return core_.take_interrupt(vector) ? after_entry()
-                                        : triple_fault(from, fmt::format("interrupt {}", vector));
+    const u8 vector = is_nmi ? 0 : chipset_.acknowledge_interrupt();
+    const auto cause = [&] { return is_nmi ? "an NMI" : fmt::format("interrupt {}", vector); };
+    if (!(is_nmi ? core_.take_nmi() : core_.take_interrupt(vector))) {
+        return triple_fault(from, cause());
+    }
+    return count_entry() ? std::nullopt : std::optional(endless_entries(from, cause()));
 }
 
 std::optional<Outcome> Machine::raise(const x86::Fault& fault)
@@ -188,33 +199,28 @@ std::optional<Outcome> Machine::raise(const x86::Fault& fault)
     if (!core_.raise(fault)) {
         return triple_fault(from, name_of(fault));
     }
-    const bool is_stuck = std::exchange(steps_at_last_fault_, core_.steps()) == core_.steps();
-    faults_in_a_row_ = is_stuck ? faults_in_a_row_ + 1 : 0;
-    if (faults_in_a_row_ == most_faults_in_a_row) {
-        return failure(
-            fmt::format("the guest raises {} at {:#x} again and again, and executes nothing",
-                        name_of(fault), from.value));
-    }
-    return after_entry();
+    return count_entry() ? std::nullopt : std::optional(endless_entries(from, name_of(fault)));
 }
 
-std::optional<Outcome> Machine::after_entry()
+bool Machine::count_entry()
 {
     ++entries_;
     core_.spend(interrupt_cost_);
-    return std::nullopt;
+    const bool is_stuck = std::exchange(steps_at_last_entry_, core_.steps()) == core_.steps();
+    entries_in_a_row_ = is_stuck ? entries_in_a_row_ + 1 : 0;
+    return entries_in_a_row_ < most_entries_in_a_row;
 }
 
-Outcome Machine::idle(const Chipset::Requests& requests)
+Outcome Machine::idle()
 {
     const bool listens = core_.accepts_interrupts();
     const bool awaits_host = listens && chipset_.host_can_interrupt();
     const Cycles until =
-        std::min(units_.next_deadline(),
-                 listens && chipset_.timer_will_interrupt() ? requests.next_deadline : never);
-    if (until == never && !awaits_host) {
-        return failure(fmt::format("the guest has halted at {:#x}, and no interrupt is to come",
-                                   core_.registers().rip.value - 1));
+        std::min(units_.next_deadline(), listens ? chipset_.next_timer_interrupt() : never);
+    if (until == never ? !awaits_host : until > end_of_time) {
+        return failure(fmt::format("the guest has halted at {:#x}, and no interrupt is to come{}",
+                                   core_.registers().rip.value - 1,
+                                   until == never ? "" : " before simulated time ends"));
     }
     Cycles asleep = std::max(until, core_.now()) - core_.now();
     if (awaits_host && (idles_in_real_time || until == never)) {

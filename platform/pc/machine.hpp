@@ -72,8 +72,9 @@ private:
     std::optional<Outcome> step(u64 most_steps);
     std::optional<Outcome> take_request(const Chipset::Requests& requests);
     std::optional<Outcome> raise(const x86::Fault& fault);
-    std::optional<Outcome> after_entry();
-    Outcome idle(const Chipset::Requests& requests);
+    /// After a handler has been entered. False once too many have been with nothing retiring.
+    bool count_entry();
+    Outcome idle();
 
     const Cycles port_cost_;
     const Cycles interrupt_cost_;
@@ -83,9 +84,9 @@ private:
     Chipset chipset_;
     platform::TracingSystem units_;
     x86::Core core_;
-    u64 entries_ = 0;          ///< Into handlers.
-    u64 faults_in_a_row_ = 0;  ///< With nothing retiring in between.
-    u64 steps_at_last_fault_ = 0;
+    u64 entries_ = 0;           ///< Into handlers.
+    u64 entries_in_a_row_ = 0;  ///< With nothing retiring in between.
+    u64 steps_at_last_entry_ = 0;
 };
 
 }  // namespace tracesim::pc

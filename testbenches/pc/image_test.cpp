@@ -163,6 +163,49 @@ TEST_F(Pc, AGuestThatCannotGoOnEndsWithItsAddressAndItsLastWords)
     }
 }
 
+/// Leads a vector to the label `handler`, through a gate with those attributes.
+std::string gate_for(const std::string& vector, const std::string& attributes = "0x8e00")
+{
+    return ".set gate, 0x20000 + 16 * " + vector + "; movw $" + attributes + R"(, gate + 4
+        mov $handler, %eax; mov %ax, gate; movw $0x10, gate + 2; shr $16, %eax; mov %ax, gate + 6
+        lidt 8f; mov $0xfee00000, %edi; jmp 9f; 8: .word 4095; .quad 0x20000; 9: )";
+}
+
+TEST_F(Pc, IdleTimeIsSkippedPastATimerThatIsMasked)
+{
+    assemble(gate_for("0x40") + R"(
+        mov $0x34, %al; out %al, $0x43; mov $2, %al; out %al, $0x40; xor %eax, %eax; out %al, $0x40
+        movl $0x40040, 0x320(%rdi); mov $0x6e0, %ecx; mov $42 << 16, %edx; wrmsr; sti; hlt
+        handler: rdtsc; shr $16, %edx; mov %edx, %eax; out %eax, $0xf4)");
+    EXPECT_EQ(tracesim("run it.elf").status, 42);
+}
+
+TEST_F(Pc, AGuestCannotSleepPastTheEndOfTime)
+{
+    assemble(gate_for("0x40") + R"(
+        movl $0x40040, 0x320(%rdi); mov $0x6e0, %ecx; mov $0x3fffffff, %edx; wrmsr; sti; hlt
+        movl $0xa, 0x3e0(%rdi); movl $0x20040, 0x320(%rdi); movl $-1, 0x380(%rdi); 1: hlt; jmp 1b
+        handler: movl $0, 0xb0(%rdi); iretq)");
+    const Result result = tracesim("run it.elf");
+    EXPECT_EQ(result.status, 125);
+    EXPECT_THAT(result.err, HasSubstr("before simulated time ends"));
+}
+
+// COM1's line stays high, the PIC needs no EOI, and the trap gate has a stack of its own.
+TEST_F(Pc, InterruptsThatLeaveNoRoomForAnInstructionEndTheRun)
+{
+    assemble(gate_for("0x24", "0x8f01") + R"(
+        movq $0x80000, 0x30024; lgdt pointer; mov $0x20, %eax; ltr %ax
+        .macro put port, value; mov $\port, %dx; mov $\value, %al; out %al, %dx; .endm
+        put 0x20, 0x13; put 0x21, 0x20; put 0x21, 3; put 0x4d0, 0x10; put 0x3fc, 8; put 0x3f9, 2
+        sti; handler: jmp handler
+        pointer: .word 47; .quad table
+        table: .quad 0, 0, 0x00af9b000000ffff, 0x00cf93000000ffff, 0x0000890300000067, 0)");
+    const Result result = tracesim("run it.elf");
+    EXPECT_EQ(result.status, 125);
+    EXPECT_THAT(result.err, ContainsRegex("takes interrupt 36 at .* again and again"));
+}
+
 TEST_F(Pc, StopsAtTheLimitOfInstructions)
 {
     assemble("jmp _start");
