@@ -3,6 +3,8 @@
 #include "platform/sharing/connection.hpp"
 #include "platform/sharing/session_tree.hpp"
 
+#include <unistd.h>
+
 namespace tracesim::sharing {
 
 static_assert(mount_tag == guest_init::mount_tag);
@@ -101,8 +103,16 @@ std::optional<int> FileServer::exit_status() const
 
 std::vector<std::string> FileServer::files_read() const
 {
-    std::set<std::string> files = state_->root.files_read;
-    files.insert(state_->directory.files_read.begin(), state_->directory.files_read.end());
+    std::set<std::string> files;
+    for (const HostTree* const tree : {&state_->root, &state_->directory}) {
+        files.insert(tree->files_read.begin(), tree->files_read.end());
+        for (const std::string& path : tree->files_missed) {
+            // The guest also looks for each file that it is about to make.
+            if (::access(path.c_str(), F_OK) != 0) {
+                files.insert(path);
+            }
+        }
+    }
     return {files.begin(), files.end()};
 }
 

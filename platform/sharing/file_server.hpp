@@ -57,7 +57,8 @@ public:
     /// The command's status as a shell has it, once all its output and files have been written.
     std::optional<int> exit_status() const;
 
-    /// The host's paths of the files that the guest has opened to read and not to write.
+    /// The host's paths of the files, folders and links that the guest has opened to read and not
+    /// to write, and of those that it looked for in vain.
     std::vector<std::string> files_read() const;
 
 private:

@@ -106,7 +106,7 @@ void HostNode::open(u32 flags)
     opened_ = HostDescriptor(::open(file->link().c_str(), access | always_open_with));
     if ((access & O_TRUNC) != 0) {
         tree_.disguise().changed(opened_->status());
-    } else if (access == O_RDONLY && S_ISREG(mode) && !removed_) {
+    } else if (access == O_RDONLY && !removed_) {
         process::succeeds([&] { tree_.files_read.insert(opened_->name()); });
     }
 }
@@ -143,6 +143,7 @@ std::string HostNode::link_text() const
 {
     const std::optional<HostDescriptor> file = find();
     require(file && S_ISLNK(file->status().st_mode), EINVAL);
+    process::succeeds([&] { tree_.files_read.insert(file->name()); });
     return process::read_link(file->number(), "");
 }
 

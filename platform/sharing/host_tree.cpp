@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <filesystem>
 
 namespace tracesim::sharing {
 namespace {
@@ -70,6 +71,11 @@ std::optional<HostDescriptor> HostTree::find(const std::string& path) const
             ::openat(file.number(), checked_name(name).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (next < 0 && (errno == ENOENT || errno == EACCES) && leads_to_mount(path)) {
             return std::nullopt;
+        }
+        if (next < 0 && errno == ENOENT) {
+            process::succeeds(
+                [&] { files_missed.insert(std::filesystem::path(file.name()) / name); });
+            fail(ENOENT);
         }
         file = HostDescriptor(next);
         if (is_kernel_interface(file)) {

@@ -39,7 +39,8 @@ public:
 
     /// The nodes of a writable tree, whose paths change with renames.
     std::set<HostNode*> nodes;
-    std::set<std::string> files_read;  ///< By the host's paths.
+    std::set<std::string> files_read;            ///< By the host's paths.
+    mutable std::set<std::string> files_missed;  ///< Those that `find` looked for in vain.
 
 private:
     HostDescriptor top_;

@@ -2,6 +2,7 @@
 #include "testbenches/support/command.hpp"
 #include "tools/linux/initramfs.hpp"
 #include "tools/linux/kernel_image.hpp"
+#include "tools/pc/linux_guest.hpp"
 
 #include <elf.h>
 #include <gmock/gmock.h>
@@ -140,8 +141,19 @@ TEST_F(KernelFile, TheInitramfsHasInitAndTheModulesAfterWhatTheyNeed)
 
     const std::string key = kernel_key(kernel);
     EXPECT_EQ(kernel_key(own_kernel(kernel.image)), key);
+    write(modules + "fs/netfs/netfs.ko", "rebuilt");
+    const std::string second_key = kernel_key(kernel);
+    EXPECT_NE(second_key, key);
     write(modules + "net/9p/9pnet_virtio.ko", "rebuilt");
-    EXPECT_NE(kernel_key(kernel), key);
+    EXPECT_NE(kernel_key(kernel), second_key);
+}
+
+TEST(SavedMachineKey, DependsOnTheInstructionSet)
+{
+    model::Profile profile = model::load_profile("skylake");
+    const std::string key = profile_key(profile);
+    profile.extensions.set(model::Extension::xsaves, false);
+    EXPECT_NE(profile_key(profile), key);
 }
 
 TEST_F(KernelFile, TwoRunsOfTheScriptAtOnceGetOneKernelWithUsableHeaders)

@@ -167,6 +167,18 @@ work = [{ name = "script", program = "./script" }, { name = "stdin", program = "
     }
 }
 
+TEST_F(Sweep, AChangeShowsInAFileWhoseNameIsNotUtf8)
+{
+    scratch_.write("study.toml", "[fixed]\nprogram = 'sh script'\n");
+    scratch_.write("script", "read line <caf\xe9");
+    scratch_.write("caf\xe9", "one\n");
+    // A file that is as young as the run counts as changed.
+    EXPECT_THAT(shell("sleep 0.1; tracesim sweep study.toml -o out").err, HasSubstr("1 run"));
+    EXPECT_THAT(sweep().err, HasSubstr("0 run"));
+    scratch_.write("caf\xe9", "two\n");
+    EXPECT_THAT(sweep().err, HasSubstr("1 run"));
+}
+
 TEST_F(Sweep, APointThatFailsOrTimesOutIsMarkedAndTheRestGoOn)
 {
     scratch_.write("study.toml", R"(timeout = 3
@@ -183,6 +195,14 @@ work = [{ name = "endless", program = "yes" }, { name = "bad", program = "cat no
     EXPECT_EQ(rows.at(2).at("instructions"), "1000");
     EXPECT_EQ(lines_of(sweep({"--dry-run"}).out),
               (Words{rows[0].at("command_line"), rows[1].at("command_line")}));
+}
+
+TEST_F(Sweep, TheOptionsOfLinuxAreCheckedBeforeAnythingRuns)
+{
+    scratch_.write("study.toml", "[fixed]\nlinux = 'true'\nkernel = 'study.toml'\nmemory = 1\n");
+    const Result result = sweep({"--dry-run"});
+    EXPECT_EQ(result.status, 2);
+    EXPECT_THAT(result.err, ContainsRegex("study.toml:4:.*--memory must be"));
 }
 
 TEST_F(Sweep, ABadStudyIsRefusedWithItsLineBeforeAnythingRuns)

@@ -6,16 +6,16 @@ namespace tracesim::tools {
 
 Command linux_command()
 {
-    return {.name = "linux",
-            .summary = "Boot Linux on the simulated PC, and run a command in it, or a shell",
-            .operands = "[[--] COMMAND [ARGUMENT]...]",
-            .example = "-- perf record -e cycles:pp ls",
-            .options =
-                with_run_options(with_console_options(with_machine_options(kernel_options()))),
-            .runs_a_guest = true,
-            .run = [](const Arguments& arguments) {
-                return run_guest(*linux_from(arguments), arguments);
-            }};
+    return {
+        .name = "linux",
+        .summary = "Boot Linux on the simulated PC, and run a command in it, or a shell",
+        .operands = "[[--] COMMAND [ARGUMENT]...]",
+        .example = "-- perf record -e cycles:pp ls",
+        .options = with_run_options(with_console_options(with_machine_options(kernel_options()))),
+        .runs_a_guest = true,
+        .run =
+            [](const Arguments& arguments) { return run_guest(*linux_from(arguments), arguments); },
+        .check = [](const Arguments& arguments) { linux_from(arguments); }};
 }
 
 }  // namespace tracesim::tools

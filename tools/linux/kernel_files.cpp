@@ -1,6 +1,7 @@
 #include "tools/linux/kernel_files.hpp"
 
 #include "model/input_error.hpp"
+#include "tools/digest.hpp"
 #include "tools/embedded_files.hpp"
 #include "tools/linux/initramfs.hpp"
 #include "tools/linux/kernel_image.hpp"
@@ -144,11 +145,9 @@ KernelFiles own_kernel(const fs::path& image, const fs::path& modules)
 
 std::string kernel_key(const KernelFiles& kernel)
 {
-    std::string key = kernel.release + file_key(kernel.image);
-    for (const fs::path& module : boot_modules(kernel)) {
-        key += file_key(module);
-    }
-    return key;
+    Digest modules;
+    modules.add(make_initramfs(kernel));
+    return kernel.release + file_key(kernel.image) + ' ' + modules.text();
 }
 
 }  // namespace tracesim::tools

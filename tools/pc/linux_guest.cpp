@@ -28,28 +28,6 @@ model::Profile profile_for_boot(model::Profile profile)
     return profile;
 }
 
-/// All of a profile but its events, which nothing counts during the boot.
-std::string key_of(const model::Profile& profile)
-{
-    std::string key = fmt::format(
-        "seed {}\n{} {:x} {:x} {:x} {} {:x} {:x} {:x}\n", profile.seed(), profile.identity.brand,
-        profile.perf_capabilities, profile.features, profile.pebs_counters.bits(),
-        profile.lbr.depth, profile.lbr.first_from, profile.lbr.first_to, profile.lbr.select_bits);
-    for (u32 leaf = 0; leaf <= profile.cpuid(0).eax; ++leaf) {
-        for (const u32 subleaf : {0, 1}) {
-            const auto [eax, ebx, ecx, edx] = profile.cpuid(leaf, subleaf);
-            key += fmt::format("{:x} {:x} {:x} {:x}\n", eax, ebx, ecx, edx);
-        }
-    }
-    for (const auto& [address, writable] : profile.plain_registers) {
-        key += fmt::format("{:x} {:x}\n", address, writable);
-    }
-    for (const model::Parameter& parameter : model::all_parameters()) {
-        key += fmt::format("{}={}\n", parameter.name, profile.text(parameter.name));
-    }
-    return key;
-}
-
 constexpr u64 accessor_frame_bytes = 64;
 
 /// Paravirtual calls are patched into direct ones.
@@ -61,6 +39,30 @@ bool follows_a_call(LinearAddress address, pc::Machine& machine)
 }
 
 }  // namespace
+
+std::string profile_key(const model::Profile& profile)
+{
+    std::string key = fmt::format(
+        "seed {}\n{} {:x} {:x} {:x} {} {:x} {:x} {:x}\n", profile.seed(), profile.identity.brand,
+        profile.perf_capabilities, profile.features, profile.pebs_counters.bits(),
+        profile.lbr.depth, profile.lbr.first_from, profile.lbr.first_to, profile.lbr.select_bits);
+    for (u32 leaf = 0; leaf <= profile.cpuid(0).eax; ++leaf) {
+        for (const u32 subleaf : {0, 1}) {
+            const auto [eax, ebx, ecx, edx] = profile.cpuid(leaf, subleaf);
+            key += fmt::format("{:x} {:x} {:x} {:x}\n", eax, ebx, ecx, edx);
+        }
+    }
+    for (std::size_t n = 0; n < model::extension_names.size(); ++n) {
+        key += profile.has(static_cast<model::Extension>(n)) ? '+' : '-';
+    }
+    for (const auto& [address, writable] : profile.plain_registers) {
+        key += fmt::format("{:x} {:x}\n", address, writable);
+    }
+    for (const model::Parameter& parameter : model::all_parameters()) {
+        key += fmt::format("{}={}\n", parameter.name, profile.text(parameter.name));
+    }
+    return key;
+}
 
 LinuxGuest::LinuxGuest(KernelFiles kernel, std::string appended, u64 memory_size,
                        std::vector<std::string> command)
@@ -80,7 +82,7 @@ pc::MachineState LinuxGuest::load(const model::Profile& profile, pc::GuestMemory
     const std::string command_line = kernel_command_line(boot_profile_, appended_);
     const std::string key =
         fmt::format("{}\n{}\n{}\n{}\n{}", simulator_build(), kernel_key(kernel_), command_line,
-                    memory_size_, key_of(boot_profile_));
+                    memory_size_, profile_key(boot_profile_));
     booted_ = MachineStore(cache_folder() / "machines").get(key, memory, [&] {
         return boot_linux(kernel_, command_line, boot_profile_, memory);
     });

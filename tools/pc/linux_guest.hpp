@@ -6,6 +6,9 @@
 
 namespace tracesim::tools {
 
+/// All of a profile that a boot depends on, which is all but its events.
+std::string profile_key(const model::Profile& profile);
+
 /// Linux and a command to run in it. Every run starts from the saved machine, the first one too, so
 /// that they all go alike.
 class LinuxGuest final : public Guest {

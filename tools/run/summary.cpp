@@ -32,6 +32,21 @@ json::array texts(const auto& list)
     return array;
 }
 
+/// A path must still lead to its file, so one that is not UTF-8 becomes the list of its bytes.
+json::array paths(const auto& list)
+{
+    json::array array;
+    for (const std::string& path : list) {
+        if (text(path) == path) {
+            array.emplace_back(path);
+        } else {
+            const std::vector<u8> bytes(path.begin(), path.end());
+            array.push_back(json::array(bytes.begin(), bytes.end()));
+        }
+    }
+    return array;
+}
+
 json::object fields_of(const CountSummary& result)
 {
     return {{"count", result.count}};
@@ -77,7 +92,7 @@ std::string to_json(const Summary& summary, const model::Profile& profile)
                           {"ideal", profile.is_ideal()},
                           {"seed", profile.seed()},
                           {"command", texts(summary.command)},
-                          {"files_read", texts(summary.files_read)},
+                          {"files_read", paths(summary.files_read)},
                           {"exit_status", summary.exit_status},
                           {"instructions", summary.instructions},
                           {"cycles", summary.elapsed.value},

@@ -40,6 +40,19 @@ void drop_rows(json::value& value)
     }
 }
 
+/// A summary has a path that is not UTF-8 as the list of its bytes.
+std::string path_from(const json::value& name)
+{
+    if (name.is_string()) {
+        return name.as_string().c_str();
+    }
+    std::string path;
+    for (const json::value& byte : name.as_array()) {
+        path += static_cast<char>(byte.as_int64());
+    }
+    return path;
+}
+
 bool holds(const json::object& object, std::string_view key, json::kind kind)
 {
     return object.contains(key) && object.at(key).kind() == kind;
@@ -108,7 +121,7 @@ void Store::keep(const Job& job, Result result, std::int64_t start)
     std::ranges::for_each(job.inputs, depend_on);
     if (holds(result.summary, "files_read", json::kind::array)) {
         for (const json::value& name : result.summary.at("files_read").as_array()) {
-            depend_on(name.as_string().c_str());
+            depend_on(path_from(name));
         }
         result.summary.erase("files_read");
     }

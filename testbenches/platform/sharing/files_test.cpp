@@ -26,6 +26,20 @@ TEST_F(Sharing, ReadsWritesAndCutsFiles)
     EXPECT_EQ(server->files_read(), Names{canonical(host.path()) / "outside/secret"});
 }
 
+TEST_F(Sharing, FoldersLinksAndMissingFilesCountAsRead)
+{
+    fs::create_symlink("elsewhere", host.path() / "work/link");
+    start();
+    open(root, {"outside"});
+    EXPECT_EQ(call(Treadlink, walk(work, {"link"})).error(), 0);
+    EXPECT_EQ(walk(work, {"missing"}), 0U);
+    EXPECT_EQ(walk(work, {"output"}), 0U);
+    create("output");
+    const fs::path top = canonical(host.path());
+    EXPECT_EQ(server->files_read(),
+              (Names{top / "outside", top / "work/link", top / "work/missing"}));
+}
+
 TEST_F(Sharing, NoReplyExceedsTheAgreedSize)
 {
     host.write("big", std::string(20000, 'x'));
