@@ -112,9 +112,11 @@ std::optional<Stop> Engine::run_a_stretch(u64 most_steps, Cycles until)
     flags &= ~rflags::resume;
     const bool single_step = (flags & rflags::trap) != 0;
     const bool is_shadowed = std::exchange(cpu_.system.shadow, Shadow::none) != Shadow::none;
+    const bool is_alone =
+        std::exchange(entry_needs_attention_, false) || single_step || is_shadowed;
     const Ring ring = ring_;
     try {
-        run_to_horizon(single_step || is_shadowed ? 1 : most_steps, until);
+        run_to_horizon(is_alone ? 1 : most_steps, until);
     } catch (const BreakpointReached&) {
         return std::nullopt;
     }

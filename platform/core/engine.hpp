@@ -122,6 +122,7 @@ private:
 
     Board* board_ = nullptr;
     bool accessed_board_ = false;
+    bool entry_needs_attention_ = false;  ///< As when pushing a frame has hit a data breakpoint.
     std::optional<PageWalker> page_walker_;
     std::set<LinearAddress> debugger_breakpoints_;
 

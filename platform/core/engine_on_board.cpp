@@ -55,7 +55,9 @@ bool Engine::take(const Interruption& event)
     }
     const LinearAddress from = cpu_.registers.rip;
     start_tally();  // The tables may lie on a device, whose access must find nothing to hand over.
+    cpu_.effects.bits = 0;
     const std::optional<Interruption> delivered = enter_handler(cpu_, event);
+    entry_needs_attention_ = cpu_.effects.has(Effects::attention);
     cpu_.effects.bits = 0;
     if (delivered) {
         report_interrupt(from, delivered->cause);

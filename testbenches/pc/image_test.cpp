@@ -266,6 +266,23 @@ TEST_F(Pc, TheFastPathChangesNothingAndTheViewsShowTheRun)
     EXPECT_THAT(scratch_.read("p.html"), HasSubstr("pebs_single.elf"));
 }
 
+// The status is how many of the handler's instructions ran before the #DB.
+TEST_F(Pc, ABreakpointOnAnInterruptsFrameIsNotPutOffByTheFastPath)
+{
+    assemble(R"(
+        .macro gate vector, handler
+            mov $\handler, %eax; mov %ax, 0x20000 + 16 * \vector; shr $16, %eax
+            movl $0x8e000010, 0x20002 + 16 * \vector; mov %ax, 0x20006 + 16 * \vector
+        .endm
+        lidt table; gate 1, debug; gate 0x40, interrupt; mov $0x80000, %esp; xor %ebx, %ebx
+        mov $0x7fff0, %eax; mov %rax, %dr0; mov $0x90001, %eax; mov %rax, %dr7; int $0x40
+        interrupt: .rept 20; inc %ebx; .endr
+        debug: mov %ebx, %eax; out %eax, $0xf4
+        table: .word 4095; .quad 0x20000)");
+    EXPECT_EQ(tracesim("run it.elf").status, 1);
+    EXPECT_EQ(tracesim("run it.elf --set sim.step=true").status, 1);
+}
+
 // The status is the cycles that a turn of the loop takes: a cycle an instruction, or four
 // multiplications of three cycles each.
 TEST_F(Pc, TimingIsFlatUntilTheEndOfASkip)
