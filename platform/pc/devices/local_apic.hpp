@@ -88,7 +88,7 @@ private:
     bool is_x2apic() const;
     u8 processor_priority() const;
     bool is_above_priority(u8 vector) const;
-    void send(u64 command);
+    void send(u64 value);
     void deliver(u64 entry);
     void accept_pmi();
     Cycles timer_period() const;
