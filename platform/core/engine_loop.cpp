@@ -178,12 +178,19 @@ CallsToEngine Engine::calls_to_engine()
                           Pipeline::Cursor cursor) noexcept {
         engine.pipeline_.follow<flat>(cursor);
         engine.current_address_ = instruction.address;
-        if ((instruction.effects & Effects::branched) == 0) {
-            engine.cpu_.registers.rip = instruction.next_address();
-        }
+        engine.cpu_.registers.rip = instruction.next_address();
         return engine.is_within_bounds(instruction) ? Progress::retired : Progress::ended;
     };
-    return {interpret, check};
+    const auto check_branch = [](Engine& engine, const Instruction& /*instruction*/,
+                                 Pipeline::Cursor cursor, LinearAddress address, u8 length,
+                                 model::BranchKind kind) noexcept {
+        engine.pipeline_.follow<flat>(cursor);
+        engine.current_address_ = address;
+        // Its cost is left out: no translated code runs while micro-ops are counted.
+        const Instruction branch{.address = address, .length = length, .branch = kind};
+        return engine.is_within_bounds(branch) ? Progress::retired : Progress::ended;
+    };
+    return {interpret, check, check_branch};
 }
 
 template const Instruction& Engine::execute<false, false>();

@@ -134,20 +134,18 @@ private:
         }
         TimingCode timing(out_, instruction, position_, effects);
         timing.write();
-        std::optional<LinearAddress> next;
         if ((effects & Effects::branched) != 0) {
+            const bool is_direct = instruction.branch == model::BranchKind::direct_jump ||
+                                   instruction.branch == model::BranchKind::direct_call;
             timing.write_outcome(true);
-            if (instruction.branch == model::BranchKind::direct_jump ||
-                instruction.branch == model::BranchKind::direct_call) {
-                next = {instruction.immediate};
-            }
-        } else if ((effects & Effects::ends_block) != 0) {
-            next = instruction.next_address();
-            out_.put(out_.at(machine_.cpu.registers.rip), next->value);
+            leave_by(instruction, is_direct ? std::optional(LinearAddress{instruction.immediate})
+                                            : std::nullopt);
+            return;
         }
         check_bounds(instruction, effects, is_noted);
         if ((effects & Effects::ends_block) != 0) {
-            go_on(next);
+            out_.put(out_.at(machine_.cpu.registers.rip), instruction.next_address().value);
+            go_on(instruction.next_address());
         }
     }
 
@@ -160,8 +158,7 @@ private:
         const auto write_way = [&](bool taken, LinearAddress next) {
             out_.put(out_.at(machine_.cpu.registers.rip), next.value);
             timing.write_outcome(taken);
-            check_bounds(jump, jump.effects, true);
-            go_on(next);
+            leave_by(jump, next);
         };
         const asmjit::Label taken = out_.newLabel();
         out_.j(flags_.test(condition), taken);
@@ -171,16 +168,30 @@ private:
         write_way(true, {jump.immediate});
     }
 
+    /// Its check is not put aside, since it runs each time while branches are counted or listed.
+    void leave_by(const Instruction& branch, std::optional<LinearAddress> target)
+    {
+        const asmjit::Label check = out_.newLabel();
+        out_.cmp(kept::now, out_.at(machine_.run.limits.branching));
+        out_.short_().jae(check);
+        go_on(target);
+        out_.bind(check);
+        out_.mov(host::rsi, &branch);
+        out_.lea(host::rdx, cursor_at(position_ + 1));
+        out_.mov(host::rcx, branch.address.value);
+        out_.mov(host::r8d, branch.length);
+        out_.mov(host::r9d, static_cast<u8>(branch.branch));
+        out_.call_to(out_.routines.check_branch);
+        go_on(target);
+    }
+
     void check_bounds(const Instruction& instruction, u32 effects, bool is_noted)
     {
-        const TranslatedRun::Limits& limits = machine_.run.limits;
-        constexpr u32 tallied = Effects::branched | Effects::loaded | Effects::stored;
-        if (machine_.timing.flat && (effects & tallied) == 0) {
+        if (machine_.timing.flat && (effects & (Effects::loaded | Effects::stored)) == 0) {
             return;
         }
-        const Ticks& limit = (effects & Effects::branched) != 0 ? limits.branching
-                             : (effects & accesses) != 0        ? limits.accessing
-                                                                : limits.plain;
+        const TranslatedRun::Limits& limits = machine_.run.limits;
+        const Ticks& limit = (effects & accesses) != 0 ? limits.accessing : limits.plain;
         const asmjit::Label within = out_.newLabel();
         out_.cmp(kept::now, out_.at(limit));
         out_.jae(out_.aside([&out = out_, &instruction, effects, is_noted, within,

@@ -31,6 +31,7 @@ struct Routines {
     /// and after Progress::ended leave translated code.
     const void* interpret = nullptr;
     const void* check = nullptr;
+    const void* check_branch = nullptr;
     /// By Use, and by the logarithm of the size. MemoryCode describes them.
     std::array<std::array<const void*, access_sizes>, 3> look_up{};
 };

@@ -65,6 +65,7 @@ void write_routines(Emitter& emitter, const CallsToEngine& calls, Routines& rout
     write_entry(emitter);
     routines.interpret = write_call_to_engine(emitter, calls.interpret);
     routines.check = write_call_to_engine(emitter, calls.check);
+    routines.check_branch = write_call_to_engine(emitter, calls.check_branch);
     MemoryCode::write_routines(emitter, routines);
 }
 

@@ -43,6 +43,9 @@ struct CallsToEngine {
     Progress (*interpret)(Engine&, const Instruction&, Pipeline::Cursor, u32 expected) noexcept;
     /// Checks the bounds for one that has been timed. The cursor is behind it.
     Progress (*check)(Engine&, const Instruction&, Pipeline::Cursor) noexcept;
+    /// The same for a branch. It is given all it needs, since the host's caches rarely hold that.
+    Progress (*check_branch)(Engine&, const Instruction&, Pipeline::Cursor, LinearAddress,
+                             u8 length, model::BranchKind) noexcept;
 };
 
 }  // namespace tracesim::x86
