@@ -174,7 +174,7 @@ std::string kernel_command_line(const model::Profile& profile, const std::string
 {
     // A panic ends in a triple fault at once. The watchdog would hold a counter. The TSC's rate is
     // given, and self-tests and defences against wrong paths, which the core has not, are left out.
-    const std::string line = fmt::format(
+    std::string line = fmt::format(
         "console=ttyS0 earlyprintk=ttyS0 quiet panic=-1 reboot=t nowatchdog tsc=reliable "
         "tsc_early_khz={} no_timer_check cryptomgr.notests mitigations=off acpi=off {}",
         profile.integer("clock.core_mhz") * 1000, appended);
