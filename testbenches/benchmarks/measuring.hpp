@@ -37,12 +37,12 @@ public:
     double seconds() const { return seconds_[seconds_.size() / 2]; }
     double megabytes() const { return static_cast<double>(last_.peak_kib) * 1024 / 1e6; }
 
-    /// From the count of instructions that the tool printed after `label`.
-    double mips(std::string_view label) const
+    /// What the tool printed after `label`.
+    double number_after(std::string_view label) const
     {
         std::string rest = last_.err.substr(last_.err.find(label)).substr(label.size());
         std::erase(rest, ',');
-        return std::stod(rest) / 1e6 / seconds();
+        return std::stod(rest);
     }
 
 private:
@@ -50,6 +50,29 @@ private:
     std::vector<double> seconds_;
     Result last_;
 };
+
+inline void run_in_turns(std::initializer_list<Series*> all, const Scratch& scratch)
+{
+    for (int round = 0; round < rounds; ++round) {
+        for (Series* const series : all) {
+            series->run(scratch);
+        }
+    }
+}
+
+inline Words recording(const std::string& events, const std::string& period = "10007")
+{
+    return {TRACESIM, "record", "-e", events, "-c", period, "--"};
+}
+
+inline const Words sampling = recording("cycles:pp");
+inline const Words tracing = recording("cycles:pp,intel_pt//u");
+
+inline Words with_option(Words tool, const char* option)
+{
+    tool.insert(tool.end() - 1, option);
+    return tool;
+}
 
 inline bool verdict(const std::string& line, bool met)
 {
@@ -63,11 +86,16 @@ inline bool verdict(const std::string& line, bool met)
 // programs.cpp
 /// Adds it to those that the tables are limited to. False if there is no such program.
 bool choose_program(const std::string& name);
+Words lua_work(int turns);
 void write_text(const Scratch& scratch);
 bool measure_speed(const Scratch& scratch);
 bool measure_costs(const Scratch& scratch);
 bool measure_start(const Scratch& scratch);
+
+// growth.cpp
+bool measure_samples(const Scratch& scratch);
 bool measure_growth(const Scratch& scratch);
+bool measure_rewriting(const Scratch& scratch);
 
 // scenarios.cpp
 bool measure_stub(const Scratch& scratch);

@@ -1,19 +1,17 @@
 #include "testbenches/benchmarks/measuring.hpp"
 
+#include <array>
 #include <cmath>
 #include <random>
 
 namespace tracesim::test {
 namespace {
 
-constexpr double least_speed_ratio = 0.25;
 constexpr double longest_start_seconds = 0.3;
 constexpr double most_extra_mb = 150;
 constexpr double most_trace_cost = 0.25;
 constexpr double most_check_cost = 0.1;
 
-const Words sampling{TRACESIM, "record", "-e", "cycles:pp", "-c", "10007", "--"};
-const Words tracing{TRACESIM, "record", "-e", "cycles:pp,intel_pt//u", "-c", "10007", "--"};
 const Words counting{TRACESIM, "stat", "--"};
 const Words only_tracing{TRACESIM, "record", "-e", "intel_pt//u", "--"};
 const Words cachegrind{"valgrind", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes",
@@ -24,32 +22,46 @@ struct Workload {
     Words command;
 };
 
-Words lua_work(int turns)
-{
-    return {"lua5.4", "-e",
-            fmt::format("local t, s = {{}}, 0 for i = 1, {} do local k = i * 7919 % 5003 "
-                        "t[k] = (t[k] or 0) + i s = s + #tostring(k) end print(s)",
-                        turns)};
-}
-
 std::vector<Workload> all_workloads()
 {
     return {
         {"gzip", {"gzip", "-9", "-k", "-f", "text"}},
         {"xz", {"xz", "-1", "-k", "-f", "text"}},
-        {"lua", lua_work(500'000)},
+        {"lua", lua_work(150'000)},
         {"sqlite3",
          {"sqlite3", ":memory:",
           "create table t as with recursive c(x) as (select 1 union all select x + 1 from c limit "
-          "100000) "
+          "50000) "
           "select x, x * 7919 % 10007 as y from c; create index i on t(y); "
           "select count(*), sum(a.x) from t a join t b on a.x = b.y;"}},
         {"python3",
          {"/usr/bin/python3", "-c",
-          "d = {}\nfor i in range(600000): d[i * 7919 % 5003] = str(i)\nprint(sum(map(len, "
+          "d = {}\nfor i in range(150000): d[i * 7919 % 5003] = str(i)\nprint(sum(map(len, "
           "d.values())))"}},
+        {"pointers", {GUESTS "/pointers"}},
+        {"orbits", {GUESTS "/orbits"}},
     };
 }
+
+/// One way to run tracesim, and its speed against cachegrind's on each program.
+struct Mode {
+    const char* name;
+    double target;
+    std::vector<double> ratios;
+
+    bool judge() const
+    {
+        double logarithms = 0;
+        for (const double ratio : ratios) {
+            logarithms += std::log(ratio);
+        }
+        const double mean = std::exp(logarithms / static_cast<double>(ratios.size()));
+        const double lowest = std::ranges::min(ratios);
+        return verdict(fmt::format("{}: geometric mean {:.2f}, target {}; lowest {:.2f}, target {}",
+                                   name, mean, target, lowest, target / 2),
+                       mean >= target && lowest >= target / 2);
+    }
+};
 
 std::vector<Workload> chosen_workloads;
 
@@ -58,25 +70,24 @@ std::vector<Workload> workloads()
     return chosen_workloads.empty() ? all_workloads() : chosen_workloads;
 }
 
-Words with_option(Words tool, const char* option)
-{
-    tool.insert(tool.end() - 1, option);
-    return tool;
-}
-
 /// How much longer a command takes under one tool than under another, as a share.
 double cost_of(const Words& tool, const Words& other, const Words& command, const Scratch& scratch)
 {
     Series measured(tool, command);
     Series base(other, command);
-    for (int round = 0; round < rounds; ++round) {
-        measured.run(scratch);
-        base.run(scratch);
-    }
+    run_in_turns({&measured, &base}, scratch);
     return measured.seconds() / base.seconds() - 1;
 }
 
 }  // namespace
+
+Words lua_work(int turns)
+{
+    return {"lua5.4", "-e",
+            fmt::format("local t, s = {{}}, 0 for i = 1, {} do local k = i * 7919 % 5003 "
+                        "t[k] = (t[k] or 0) + i s = s + #tostring(k) end print(s)",
+                        turns)};
+}
 
 bool choose_program(const std::string& name)
 {
@@ -96,7 +107,7 @@ void write_text(const Scratch& scratch)
                         [&] { return static_cast<char>('a' + random() % 26); });
     }
     std::string text;
-    while (text.size() < 3'000'000) {
+    while (text.size() < 1'500'000) {
         const std::size_t commonest = 1 + random() % vocabulary.size();
         text += vocabulary[random() % commonest];
         text += random() % 12 == 0 ? '\n' : ' ';
@@ -106,35 +117,36 @@ void write_text(const Scratch& scratch)
 
 bool measure_speed(const Scratch& scratch)
 {
-    fmt::print("{:9}{:>12}{:>12}{:>12}{:>12}{:>11}{:>11}\n", "", "cachegrind", "cycles:pp",
-               "with PT", "speed", "native", "tracesim");
-    fmt::print("{:9}{:>12}{:>12}{:>12}{:>12}{:>11}{:>11}\n", "program", "MIPS", "MIPS", "MIPS",
-               "ratio", "MB", "MB");
-    double slowest = HUGE_VAL;
+    fmt::print("{:18}{:-^48}{:-^21}{:-^16}\n", "", " seconds ", " x cachegrind ", " MB ");
+    fmt::print("{:9}{:>9}{:>7}{:>7}{:>13}{:>7}{:>7}{:>7}{:>7}{:>7}{:>7}{:>8}{:>8}\n", "program",
+               "millions", "native", "qemu", "cachegrind", "full", "PT", "flat", "full", "PT",
+               "flat", "native", "ours");
+    std::array<Mode, 3> modes{{{"Full timing", 0.6}, {"With PT", 0.5}, {"Flat timing", 1.2}}};
     double extra_mb = 0;
     for (const auto& [name, command] : workloads()) {
         Series native({}, command);
+        Series qemu({"sh", "-c", R"sh(exec qemu-x86_64 "$(command -v "$0")" "$@")sh"}, command);
         Series peer(cachegrind, command);
-        Series sampled(sampling, command);
-        Series traced(tracing, command);
-        for (int round = 0; round < rounds; ++round) {
-            for (Series* series : {&native, &peer, &sampled, &traced}) {
-                series->run(scratch);
-            }
+        std::array ours{Series(sampling, command), Series(tracing, command),
+                        Series(with_option(sampling, "--set=sim.timing=flat"), command)};
+        auto& [full, traced, flat] = ours;
+        run_in_turns({&native, &qemu, &peer, &full, &traced, &flat}, scratch);
+        fmt::print("{:9}{:9.0f}{:7.2f}{:7.2f}{:13.2f}{:7.2f}{:7.2f}{:7.2f}", name,
+                   full.number_after(") from ") / 1e6, native.seconds(), qemu.seconds(),
+                   peer.seconds(), full.seconds(), traced.seconds(), flat.seconds());
+        double megabytes = 0;
+        for (std::size_t mode = 0; mode < modes.size(); ++mode) {
+            // By time, since glibc picks other routines for cachegrind's CPU and the counts differ.
+            const double ratio = peer.seconds() / ours[mode].seconds();
+            fmt::print("{:7.2f}", modes[mode].ratios.emplace_back(ratio));
+            megabytes = std::max(megabytes, ours[mode].megabytes());
         }
-        // By time, since glibc picks other routines for cachegrind's CPU and the counts differ.
-        const double ratio = peer.seconds() / sampled.seconds();
-        fmt::print("{:9}{:12.0f}{:12.0f}{:12.0f}{:12.2f}{:11.0f}{:11.0f}\n", name,
-                   peer.mips("I   refs:"), sampled.mips(") from "), traced.mips(") from "), ratio,
-                   native.megabytes(), sampled.megabytes());
+        fmt::print("{:8.0f}{:8.0f}\n", native.megabytes(), megabytes);
         std::fflush(stdout);
-        slowest = std::min(slowest, ratio);
-        extra_mb = std::max(extra_mb,
-                            std::max(sampled.megabytes(), traced.megabytes()) - native.megabytes());
+        extra_mb = std::max(extra_mb, megabytes - native.megabytes());
     }
-    const bool fast =
-        verdict(fmt::format("\nLowest speed ratio {:.2f}, target {}", slowest, least_speed_ratio),
-                slowest >= least_speed_ratio);
+    fmt::print("\n");
+    const bool fast = std::ranges::count_if(modes, &Mode::judge) == std::ssize(modes);
     return verdict(
                fmt::format("Most extra memory {:.0f} MB, target {} MB", extra_mb, most_extra_mb),
                extra_mb <= most_extra_mb) &&
@@ -172,19 +184,6 @@ bool measure_start(const Scratch& scratch)
     return verdict(fmt::format("Recording `true` {:.3f} s, target {} s", start.seconds(),
                                longest_start_seconds),
                    start.seconds() < longest_start_seconds);
-}
-
-bool measure_growth(const Scratch& scratch)
-{
-    Series brief(tracing, lua_work(200'000));
-    Series lengthy(tracing, lua_work(2'000'000));
-    brief.run(scratch);
-    lengthy.run(scratch);
-    return verdict(
-        fmt::format(
-            "A trace ten times as long takes {:.0f} MB for {:.0f} MB, target a tenth more at most",
-            lengthy.megabytes(), brief.megabytes()),
-        lengthy.megabytes() <= 1.1 * brief.megabytes());
 }
 
 }  // namespace tracesim::test
