@@ -16,7 +16,7 @@ constexpr std::size_t most_blocks = 128 * 1024;
 /// Translating a block costs about as much as interpreting it this many times.
 constexpr u64 runs_worth_translating = 100;
 /// Each wasted translation doubles the wait for the next, up to so many times.
-constexpr u8 most_doublings = 10;
+constexpr u8 most_doublings = 3;
 
 /// A block's origin, and the linear address of its first byte.
 using Key = std::pair<u64, u64>;
