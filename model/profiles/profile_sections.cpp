@@ -1,4 +1,4 @@
-// The keys of a profile. docs/units.md describes them.
+// The keys of a profile. docs/profiles.md describes them.
 
 #include "model/profiles/profile_sections.hpp"
 

@@ -32,8 +32,8 @@ protected:
 TEST_F(TraceStatements, TheExampleOfTheReferencePagePasses)
 {
     std::string page;
-    std::getline(std::ifstream(TRACESIM_SOURCE "/docs/pt-scenarios.md"), page, '\0');
-    const std::size_t start = page.find("```") + 3;
+    std::getline(std::ifstream(TRACESIM_SOURCE "/docs/scenarios.md"), page, '\0');
+    const std::size_t start = page.find("```", page.find("## Processor Trace")) + 3;
     const Result result = run(page.substr(start, page.find("```", start) - start));
     EXPECT_THAT(result.out, EndsWith("1 passed, 0 failed\n")) << result.err;
 }

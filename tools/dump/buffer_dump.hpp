@@ -13,7 +13,7 @@ struct DumpOptions {
     bool json = false;
 };
 
-/// Prints each record of a raw buffer, as text or as JSON Lines (docs/dump.md). Zeros at the
+/// Prints each record of a raw buffer, as text or as JSON Lines (docs/formats.md). Zeros at the
 /// end are the part that was never written. At a bad record it throws BadRecord with the offset,
 /// having printed those before.
 void dump_buffer(std::span<const u8> buffer, const DumpOptions& options,

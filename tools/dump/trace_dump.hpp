@@ -16,8 +16,8 @@ struct TraceDamage {
     u64 first_offset = 0;
 };
 
-/// Prints each packet from `start` on, as text or as JSON Lines (docs/dump.md). Where the trace is
-/// cut or damaged it prints the offset and the reason, and resumes at the next PSB.
+/// Prints each packet from `start` on, as text or as JSON Lines (docs/formats.md). Where the trace
+/// is cut or damaged it prints the offset and the reason, and resumes at the next PSB.
 TraceDamage dump_trace(std::span<const u8> buffer, u64 start, bool json,
                        const std::function<void(std::string_view)>& print);
 
