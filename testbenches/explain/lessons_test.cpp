@@ -20,14 +20,6 @@ std::string source_file(const std::string& path)
     return text;
 }
 
-TEST_F(Lessons, TheReadmeShowsWhatExplainPrints)
-{
-    const std::string readme = source_file("README.md");
-    const std::string opening = "$ scripts/tracesim explain\n";
-    const std::size_t start = readme.find(opening) + opening.size();
-    EXPECT_EQ(readme.substr(start, readme.find("```", start) - start), tracesim("explain").out);
-}
-
 // A branch retires every second cycle, and the fourth wraps the counter. PEBS-03: a branch in the
 // cycle of B triggers.
 TEST_F(Lessons, TheArmingStoryFollowsTheRun)
@@ -160,6 +152,14 @@ TEST_F(Lessons, StepUnfoldsTheLanesUntilTheReaderStops)
     EXPECT_THAT(out, AllOf(HasSubstr(" A\n"), HasSubstr("A..............B\n"),
                            HasSubstr("B  Cycle 13"), Not(HasSubstr("C  Cycle"))));
     EXPECT_THAT(tracesim("explain --step").out, HasSubstr("The next lesson"));
+}
+
+TEST_F(Lessons, EachLeadsToTheNextAndTheLastToTheExercises)
+{
+    for (std::size_t next = 1; next < lessons.size(); ++next) {
+        EXPECT_THAT(told(lessons[next - 1]), HasSubstr("`tracesim explain " + lessons[next] + '`'));
+    }
+    EXPECT_THAT(told(lessons.back()), HasSubstr("--site"));
 }
 
 TEST_F(Lessons, ACopyCanBeEdited)

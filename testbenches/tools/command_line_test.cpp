@@ -340,6 +340,33 @@ TEST_F(CommandLine, EveryListedEventOfEveryCpuCanBeRecorded)
     }
 }
 
+TEST_F(CommandLine, ListPicksAnEntryByItsNameOrElseAllThatHaveAWord)
+{
+    // Other rules cite this one.
+    EXPECT_THAT(lines_of(tracesim("list rules bts-06").out), ElementsAre(HasSubstr("BTS-06 ")));
+    EXPECT_THAT(lines_of(tracesim("list cpus Goldmont").out), ElementsAre(HasSubstr("goldmont ")));
+    EXPECT_THAT(tracesim("list parameters skid").out,
+                testing::AllOf(HasSubstr("pmi.skid = "), testing::Not(HasSubstr("pebs.wrap"))));
+    expect_refusal("list events zebra", {}, 2, "none of the events has 'zebra'");
+}
+
+TEST_F(CommandLine, WhatIsForAnotherCommandIsSentThere)
+{
+    expect_refusal("report", {}, 2, "`perf report`");
+    expect_refusal("run study.toml", {}, 2, "`tracesim sweep`");
+    ASSERT_EQ(tracesim("record -o true.data true").status, 0);
+    expect_refusal("run true.data", {}, 2, "`perf report -i true.data`");
+    expect_refusal("dump true.data", {}, 2, "`perf report -i true.data`");
+}
+
+TEST_F(CommandLine, TheHelpOfRunSaysWhichFilesTakeEachOption)
+{
+    EXPECT_THAT(tracesim("run --help").out,
+                testing::AllOf(ContainsRegex("For a scenario:\n +--junit"),
+                               ContainsRegex("For an image:\n +--memory"),
+                               ContainsRegex("For a trace:\n +-e, --event")));
+}
+
 TEST_F(CommandLine, ListShowsAParametersValueAndProvenanceAndHelpAnExample)
 {
     EXPECT_THAT(tracesim("list parameters --set pebs.arm_delay=4..20").out,

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace tracesim::tools {
@@ -20,16 +21,27 @@ std::string overview(std::span<const Command> commands)
     for (const Command& command : commands) {
         text += fmt::format("  {:8} {}\n", command.name, command.summary);
     }
-    return text + "\n`tracesim COMMAND --help` has the options and an example.\n";
+    return text + "\n`tracesim COMMAND --help` has the options and an example.\n"
+                  "The examples' traces/ and studies/ are in a checkout, and are installed in "
+                  "share/tracesim.\n";
 }
 
 std::string help(const Command& command)
 {
-    std::string text = fmt::format("Usage: tracesim {} [OPTION]... {}\n\n{}.\n\n", command.name,
+    std::string text = fmt::format("Usage: tracesim {} [OPTION]... {}\n\n{}.\n", command.name,
                                    command.operands, command.summary);
+    if (!command.remark.empty()) {
+        text += fmt::format("{}\n", command.remark);
+    }
     for (const Option& option : command.options) {
+        const auto heading = std::ranges::find(command.headings, option.name, &Heading::option);
+        if (heading != command.headings.end()) {
+            text += fmt::format("\n{}:\n", heading->text);
+        } else if (&option == &command.options.front()) {
+            text += '\n';
+        }
         const std::string letter = option.letter == 0 ? "" : fmt::format("-{},", option.letter);
-        text += fmt::format("  {:3} {:22} {}\n", letter,
+        text += fmt::format("  {:3} {:21}  {}\n", letter,
                             fmt::format("--{} {}", option.name, option.value), option.help);
     }
     return text + fmt::format("\nExample:\n  tracesim {} {}\n", command.name, command.example);
@@ -38,10 +50,22 @@ std::string help(const Command& command)
 std::vector<Command> with_common_options(std::vector<Command> commands)
 {
     for (Command& command : commands) {
+        command.headings.push_back({profile_options().front().name, "For every command"});
         std::ranges::copy(profile_options(), std::back_inserter(command.options));
         command.options.push_back({"help", 'h', "", "show this help"});
     }
     return commands;
+}
+
+std::string no_such_command(const std::string& word, std::span<const std::string> names)
+{
+    if (word.starts_with('-')) {
+        return fmt::format("a command must come before '{}'; --help lists them", word);
+    }
+    if (word == "report" || word == "script" || word == "annotate") {
+        return fmt::format("there is no '{0}' here; `perf {0}` reads what `record` writes", word);
+    }
+    return model::unknown_name("command", word, names);
 }
 
 int perform(const Command& command, const std::vector<std::string>& words)
@@ -107,10 +131,7 @@ int run_command_line(std::vector<std::string> words)
             }
             names.emplace_back(command.name);
         }
-        throw model::InputError(
-            first.starts_with('-')
-                ? fmt::format("a command must come before '{}'; --help lists them", first)
-                : model::unknown_name("command", first, names));
+        throw model::InputError(no_such_command(first, names));
     } catch (const process::LoadError& error) {
         say(error.what());
         return error.status();

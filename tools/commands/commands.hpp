@@ -7,18 +7,29 @@
 
 namespace tracesim::tools {
 
+/// A line of a command's help, above the option with that name.
+struct Heading {
+    std::string_view option;
+    std::string text;
+};
+
 struct Command {
     std::string_view name;
     std::string_view summary;
+    std::string_view remark;  ///< Whole sentences, which only its own help has.
     std::string_view operands;
     std::string_view example;
     std::vector<Option> options;
+    std::vector<Heading> headings;
     bool runs_a_guest = false;
     /// Returns the exit status, or throws.
     int (*run)(const Arguments& arguments) = nullptr;
     /// If given, it throws what `run` would for options that are wrong, and does nothing else.
     void (*check)(const Arguments& arguments) = nullptr;
 };
+
+inline constexpr std::string_view no_sandbox =
+    "This is no sandbox: the program has your rights, files and network.";
 
 Command stat_command();
 Command record_command();

@@ -1,4 +1,5 @@
 #include "tools/commands/commands.hpp"
+#include "tools/commands/file_kinds.hpp"
 #include "tools/dump/buffer_dump.hpp"
 #include "tools/dump/trace_dump.hpp"
 #include "tools/input_file.hpp"
@@ -74,6 +75,9 @@ int dump(const Arguments& arguments)
     }
     const std::string& file = arguments.operands().front();
     const std::string name = file == "-" ? "standard input" : file;
+    if (!arguments.has("format")) {
+        refuse_recording(file);
+    }
     const std::size_t format = chosen_format(arguments, name);
     const std::string text = read_file(file, largest_buffer_mib);
     const std::span bytes(reinterpret_cast<const u8*>(text.data()), text.size());
@@ -99,7 +103,7 @@ Command dump_command()
     return {.name = "dump",
             .summary = "Print the records or packets of a raw PEBS, BTS or PT buffer",
             .operands = "FILE",
-            .example = "--format pebs3 buffer.bin",
+            .example = "--format pebs3 traces/golden/buffer.pebs3",
             .options =
                 {
                     {"format", 'f', "NAME",

@@ -24,6 +24,16 @@ void refuse_beside(const Arguments& arguments, const std::string& option)
     }
 }
 
+/// Where a course goes on from a built-in lesson.
+std::string what_follows(const Lesson& lesson)
+{
+    const std::vector<Lesson> course = all_lessons();
+    const auto next = std::ranges::find(course, lesson.name, &Lesson::name) + 1;
+    return next == course.end()
+               ? "That was the last lesson. `tracesim explain --site class` writes the exercises."
+               : fmt::format("The next lesson is `tracesim explain {}`.", next->name);
+}
+
 void narrate(const Lesson& lesson, std::span<const analysis::Timeline> timelines,
              std::span<const scenario::Outcome> outcomes, bool steps)
 {
@@ -37,6 +47,9 @@ void narrate(const Lesson& lesson, std::span<const analysis::Timeline> timelines
         if (outcome.has_stopped && reasons.insert(outcome.message).second) {
             pieces.push_back('\n' + style.wrapped(outcome.message));
         }
+    }
+    if (!lesson.text.empty()) {
+        pieces.push_back('\n' + style.wrapped(what_follows(lesson)));
     }
     for (const std::string& piece : pieces) {
         if (steps && &piece != &pieces.front() && !wait_for_reader()) {

@@ -19,6 +19,9 @@ struct FileKind {
 /// What FileKind::recognises is given.
 std::string start_of(const std::string& file);
 
+/// Throws InputError if the file is a perf.data, which only perf reads.
+void refuse_recording(const std::string& file);
+
 FileKind image_files();
 FileKind trace_files();
 FileKind scenario_files();

@@ -9,6 +9,9 @@ Command linux_command()
     return {
         .name = "linux",
         .summary = "Boot Linux on the simulated PC, and run a command in it, or a shell",
+        .remark =
+            "The guest can read what you can, writes only below the current folder, and has no "
+            "network.",
         .operands = "[[--] COMMAND [ARGUMENT]...]",
         .example = "-- perf record -e cycles:pp ls",
         .options = with_run_options(with_console_options(with_machine_options(kernel_options()))),

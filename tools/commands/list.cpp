@@ -3,6 +3,7 @@
 #include "tools/events/events.hpp"
 #include "tools/explain/lessons.hpp"
 #include "tools/rules/rule_book.hpp"
+#include "tools/scenario/source.hpp"
 
 #include <fmt/format.h>
 
@@ -12,91 +13,129 @@ namespace tracesim::tools {
 
 namespace {
 
-std::string list_cpus()
+/// Each ends with a line end, and its first word is its name.
+using Entries = std::vector<std::string>;
+
+Entries list_cpus(const model::Profile& /*chosen*/)
 {
-    std::string text;
+    Entries entries;
     std::vector<std::string> names = model::built_in_profile_names();
     std::ranges::sort(names);
     for (const std::string& name : names) {
         const model::Profile profile = model::load_profile(name);
-        text +=
-            fmt::format("{:14} {:2} {}\n", name, profile.has_pt() ? "PT" : "", profile.description);
+        entries.push_back(fmt::format("{:14} {:2} {}\n", name, profile.has_pt() ? "PT" : "",
+                                      profile.description));
     }
-    return text;
+    return entries;
 }
 
-std::string list_events(const model::Profile& profile)
+Entries list_events(const model::Profile& profile)
 {
-    std::string text;
+    Entries entries;
     for (const GenericEvent& event : generic_events()) {
-        text += fmt::format("{:40} r{:04x}{}{}\n", event.name, event.select,
-                            event.alias.empty() ? "" : "  also ", event.alias);
+        entries.push_back(fmt::format("{:40} r{:04x}{}{}\n", event.name, event.select,
+                                      event.alias.empty() ? "" : "  also ", event.alias));
     }
     for (const model::EventDefinition& event : profile.events) {
         const std::string_view precision = !event.pdir_counters.empty() ? ", PDIR"
                                            : event.precise              ? ", precise"
                                                                         : "";
-        text += fmt::format("{:40} r{:02x}{:02x}  {}{}\n", event.name, event.umask, event.code,
-                            to_string(event.source), precision);
+        entries.push_back(fmt::format("{:40} r{:02x}{:02x}  {}{}\n", event.name, event.umask,
+                                      event.code, to_string(event.source), precision));
     }
     for (const auto& [name, alias] :
          {std::pair{loads_name, profile.mem_loads}, {stores_name, profile.mem_stores}}) {
-        text += alias ? fmt::format("{:40} r{:04x}\n", name, alias->select) : "";
+        if (alias) {
+            entries.push_back(fmt::format("{:40} r{:04x}\n", name, alias->select));
+        }
     }
-    return text + (profile.has_pt() ? "intel_bts//\nintel_pt//\n" : "intel_bts//\n");
+    entries.emplace_back("intel_bts//\n");
+    if (profile.has_pt()) {
+        entries.emplace_back("intel_pt//\n");
+    }
+    return entries;
 }
 
-std::string list_parameters(const model::Profile& profile)
+Entries list_parameters(const model::Profile& profile)
 {
-    std::string text;
+    Entries entries;
     for (const model::Parameter& parameter : model::all_parameters()) {
-        text += fmt::format("{} = {}\n    {}.\n    Takes {}. Provenance: {} ({}).\n",
-                            parameter.name, profile.text(parameter.name), parameter.meaning,
-                            parameter.accepted_values(), to_string(parameter.provenance),
-                            parameter.source);
+        entries.push_back(fmt::format("{} = {}\n    {}.\n    Takes {}. Provenance: {} ({}).\n",
+                                      parameter.name, profile.text(parameter.name),
+                                      parameter.meaning, parameter.accepted_values(),
+                                      to_string(parameter.provenance), parameter.source));
     }
-    return text;
+    return entries;
 }
 
-std::string list_rules()
+Entries list_rules(const model::Profile& /*chosen*/)
 {
-    std::string text;
+    Entries entries;
     for (const Rule& rule : rule_book()) {
-        text += fmt::format("{:7} {:8} {}\n", rule.id, '[' + rule.mark + ']', rule.text);
+        entries.push_back(fmt::format("{:7} {:8} {}\n", rule.id, '[' + rule.mark + ']', rule.text));
     }
-    return text;
+    return entries;
 }
 
-std::string list_lessons()
+Entries list_lessons(const model::Profile& /*chosen*/)
 {
-    std::string text;
+    Entries entries;
     for (const Lesson& lesson : all_lessons()) {
-        text += fmt::format("{:10} {}\n", lesson.name, lesson.title());
+        entries.push_back(fmt::format("{:10} {}\n", lesson.name, lesson.title()));
     }
-    return text;
+    return entries;
+}
+
+struct Topic {
+    std::string_view name;
+    Entries (*entries)(const model::Profile& chosen);
+};
+
+constexpr auto topics = std::to_array<Topic>({{"cpus", list_cpus},
+                                              {"events", list_events},
+                                              {"parameters", list_parameters},
+                                              {"rules", list_rules},
+                                              {"lessons", list_lessons}});
+
+/// The entry with that name, or else all that have the word anywhere.
+Entries matching(Entries entries, const std::string& word)
+{
+    const std::string wanted = scenario::lower_case(word);
+    for (const std::string& entry : entries) {
+        if (scenario::lower_case(entry).starts_with(wanted + ' ')) {
+            return {entry};
+        }
+    }
+    std::erase_if(entries, [&](const std::string& entry) {
+        return scenario::lower_case(entry).find(wanted) == std::string::npos;
+    });
+    return entries;
 }
 
 int list(const Arguments& arguments)
 {
-    const std::vector<std::string> topics{"cpus", "events", "parameters", "rules", "lessons"};
-    if (arguments.operands().size() != 1) {
-        throw model::InputError(fmt::format("list takes one of: {}", fmt::join(topics, ", ")));
+    const std::vector<std::string>& operands = arguments.operands();
+    std::vector<std::string> names;
+    for (const Topic& topic : topics) {
+        names.emplace_back(topic.name);
     }
-    const std::string& topic = arguments.operands().front();
-    const model::Profile profile = chosen_profile(arguments);
-    if (topic == "cpus") {
-        print_output(list_cpus());
-    } else if (topic == "events") {
-        print_output(list_events(profile));
-    } else if (topic == "parameters") {
-        print_output(list_parameters(profile));
-    } else if (topic == "rules") {
-        print_output(list_rules());
-    } else if (topic == "lessons") {
-        print_output(list_lessons());
-    } else {
-        throw model::InputError(model::unknown_name("list", topic, topics));
+    if (operands.empty() || operands.size() > 2) {
+        throw model::InputError(fmt::format(
+            "list takes one of: {}; and then perhaps a word to look for", fmt::join(names, ", ")));
     }
+    const auto* const topic = std::ranges::find(topics, operands.front(), &Topic::name);
+    if (topic == topics.end()) {
+        throw model::InputError(model::unknown_name("list", operands.front(), names));
+    }
+    Entries entries = topic->entries(chosen_profile(arguments));
+    if (operands.size() == 2) {
+        entries = matching(std::move(entries), operands.back());
+        if (entries.empty()) {
+            throw model::InputError(
+                fmt::format("none of the {} has '{}'", topic->name, operands.back()));
+        }
+    }
+    print_output(fmt::format("{}", fmt::join(entries, "")));
     return 0;
 }
 
@@ -106,8 +145,9 @@ Command list_command()
 {
     return {.name = "list",
             .summary = "Say which CPUs, events, parameters, rules and lessons there are",
-            .operands = "cpus|events|parameters|rules|lessons",
-            .example = "events --cpu haswell",
+            .remark = "A WORD picks the entry with that name, or else those that have it.",
+            .operands = "cpus|events|parameters|rules|lessons [WORD]",
+            .example = "events precise --cpu haswell",
             .run = list};
 }
 

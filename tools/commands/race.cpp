@@ -238,7 +238,7 @@ Command race_command()
             .summary = "Run a scenario, an image or a command under Linux across the timing "
                        "windows, and shrink a failure",
             .operands = "FILE | --linux -- COMMAND [ARGUMENT]...",
-            .example = "traces/races/status_clear.scenario",
+            .example = "traces/races/status_clear.scenario  # fails, and shows the window",
             .options = options,
             .run = explore};
 }

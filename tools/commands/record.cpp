@@ -195,8 +195,9 @@ Command record_command()
 {
     return {.name = "record",
             .summary = "Run a program and sample or trace it into perf.data, as `perf record` does",
+            .remark = no_sandbox,
             .operands = "[--] PROGRAM [ARGUMENT]...",
-            .example = "-e cycles:pp -c 10007 -- gzip -9 -k -f big.txt && perf report",
+            .example = "-e cycles:pp -c 10007 -- ls -l /usr/bin && perf report",
             .options = with_run_options(with_sampling_options({
                 {"event", 'e', "EVENTS",
                  "what to sample, intel_pt//u or intel_bts//; precise cycles unless given"},

@@ -28,6 +28,20 @@ bool lists(std::span<const Option> options, std::string_view name)
     return std::ranges::count(options, name, &Option::name) != 0;
 }
 
+/// The kinds that take an option, as in "For an image or a trace".
+std::string heading_of(const Option& option)
+{
+    std::vector<std::string_view> names;
+    for (const FileKind& kind : file_kinds()) {
+        if (lists(kind.options, option.name)) {
+            names.push_back(kind.name);
+        }
+    }
+    return names.size() == file_kinds().size() ? "For every kind of file"
+                                               : fmt::format("For {}", fmt::join(names, " or "));
+}
+
+/// Those with the same heading are together.
 std::vector<Option> options_of_all_kinds()
 {
     std::vector<Option> options{{"quiet", 'q', "", "leave out passing cases, or the closing lines"},
@@ -36,7 +50,19 @@ std::vector<Option> options_of_all_kinds()
         std::ranges::copy_if(kind.options, std::back_inserter(options),
                              [&](const Option& option) { return !lists(options, option.name); });
     }
+    std::ranges::stable_sort(options, {}, heading_of);
     return options;
+}
+
+std::vector<Heading> headings_of(std::span<const Option> options)
+{
+    std::vector<Heading> headings;
+    for (const Option& option : options) {
+        if (headings.empty() || headings.back().text != heading_of(option)) {
+            headings.push_back({option.name, heading_of(option)});
+        }
+    }
+    return headings;
 }
 
 const FileKind& chosen_kind(const Arguments& arguments)
@@ -48,6 +74,12 @@ const FileKind& chosen_kind(const Arguments& arguments)
     }
     const FileKind* kind = nullptr;
     for (const std::string& file : files) {
+        refuse_recording(file);
+        if (file.ends_with(".toml")) {
+            throw model::InputError(fmt::format(
+                "{} is no scenario; `tracesim sweep` runs a study, and --cpu takes a profile",
+                file));
+        }
         kind = &kind_of(file);
         if (!kind->takes_several && files.size() > 1) {
             throw model::InputError(fmt::format("{} is {}, which runs alone", file, kind->name));
@@ -89,6 +121,14 @@ std::string start_of(const std::string& file)
     return start;
 }
 
+void refuse_recording(const std::string& file)
+{
+    if (start_of(file).starts_with("PERFILE2")) {
+        throw model::InputError(
+            fmt::format("{0} is a recording; `perf report -i {0}` reads it", file));
+    }
+}
+
 const FileKind& kind_of(const std::string& file)
 {
     if (std::error_code ignored;
@@ -102,12 +142,14 @@ const FileKind& kind_of(const std::string& file)
 
 Command run_command()
 {
+    const std::vector<Option> options = options_of_all_kinds();
     return {.name = "run",
             .summary =
                 "Run scenarios or a bare-metal image, or replay and record a retirement trace",
             .operands = "FILE|FOLDER...",
             .example = "traces/beliefs",
-            .options = options_of_all_kinds(),
+            .options = options,
+            .headings = headings_of(options),
             .run = run,
             .check = check};
 }

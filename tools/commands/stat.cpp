@@ -69,6 +69,7 @@ Command stat_command()
 {
     return {.name = "stat",
             .summary = "Run a program and count its events, as `perf stat` does",
+            .remark = no_sandbox,
             .operands = "[--] PROGRAM [ARGUMENT]...",
             .example = "-e cycles,instructions,cache-misses -- sort /etc/passwd",
             .options = with_run_options({

@@ -173,7 +173,7 @@ Command sweep_command()
     return {.name = "sweep",
             .summary = "Run a what-if study across a grid, into a CSV file and a report with plots",
             .operands = "STUDY.toml",
-            .example = "studies/1-arming.toml -o results",
+            .example = "studies/6-resonance.toml",
             .options =
                 {
                     {"output", 'o', "FOLDER", "for the results; STUDY.results unless given"},
