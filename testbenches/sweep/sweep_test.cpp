@@ -266,14 +266,6 @@ TEST_F(Sweep, TheShippedStudiesAreValid)
     EXPECT_EQ(lines_of(result.err).size(), 6);
 }
 
-TEST_F(Sweep, TheHowTosPatchFitsTheSource)
-{
-    const Result result = shell(R"(cd "$1"; sed -n '/^```diff/,/^```$/p' docs/what-if.md |
-                                   patch -p1 --dry-run --force --fuzz 0)");
-    EXPECT_EQ(result.status, 0) << result.out;
-    EXPECT_THAT(result.out, HasSubstr("pebs_assist.cpp"));
-}
-
 TEST_F(Sweep, ATraceGivesItsProgramsFiguresAndACutOneIsAMarkedRow)
 {
     ASSERT_EQ(shell("env -i PATH=/usr/local/bin:/usr/bin:/bin \"$0\" stat --export-trace whole "

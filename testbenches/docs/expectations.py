@@ -1,0 +1,52 @@
+"""Which of the manual's commands are not run, and what the others must print."""
+
+# A pattern of the page and the command, as in "README.md: scripts/test", and the reason.
+NOT_RUN = {
+    r": scripts/test\b": "it runs this test",
+    r"^docs/(install|testing)\.md": "these build in the checkout, or run the tests",
+    r"^docs/tutorial\.md": "library.installed_package follows it",
+    r"^docs/linux\.md": "the suites Linux and WholeLinuxLong do the same",
+    r"^docs/extending\.md": "each needs a build with its diff",
+    r": scripts/(remake-studies|compare-timing)": "they rewrite the manual",
+    r"sweep studies/1-arming": "the README runs a study, and sweep_tests check them all",
+    r"--slurm": "sweep_tests have a cluster",
+    r"champsimtrace": "the trace is not ours to ship",
+}
+
+# This page's parameter exists only after its diff. One of the same type stands in for it.
+STAND_INS = {"pebs.reload_jitter": "pebs.load_tag_gap"}
+
+SAMPLES = r"\b[1-9]\d* samples, 0 lost"
+TRACE = r"\b[1-9]\d* bytes of trace"
+
+# A pattern of the command, and one of what it prints; the first row that fits counts. tracesim and
+# perf need a row unless the page shows their output: perf often prints nothing and exits with 0.
+PRINTS = {
+    r"perf report --itrace=i1i": r"of event 'instructions[\s\S]*% +program .* main",
+    r"perf report$": r"Samples: .* of event 'cycles[\s\S]*%  (gzip|ls) ",
+    r"perf script --itrace=b": r"echo .* branches:u: .* => .*libc",
+    r"perf script --itrace=e": r"\A\Z",
+    r"perf script --itrace=oe": r"program .* cycles/aux-output/.* main",
+    r"perf script --call-trace": r"program\b.* main",
+    r"linux -- perf record": r"Captured and wrote .* \([1-9]\d* samples\)",
+    r" stat ": r"[1-9][\d,]* +instructions",
+    r"--truth": r"By function, [\d.]+% of the samples are misplaced",
+    r"pt\.(drain_rate|overflow_at)": r"\b[1-9]\d* overflows",
+    r"aux-output": SAMPLES,
+    r" record .*intel_pt": TRACE,
+    r": run -o": SAMPLES,
+    r": run\(\)": r"\A\Z",
+    r" record ": SAMPLES,
+    r" sweep ": r"\b([1-9]\d*) points: \1 run, 0 kept, 0 failed",
+    r" race ": r"fails[\s\S]*PMC0 assist[\s\S]*--set ",
+    r" run --check class": r"threshold-unreachable",
+    r" run traces/beliefs": r"^[1-9]\d* passed, 0 failed$",
+    r" explain --site": r"wrote 8 lessons and 6 exercises",
+    r" explain .*--source": r"\A\Z",
+    r" explain ": r"^PMC0 assist +A",
+    r" dump ": r"eventing_ip",
+    r" list cpus": r"^skylake ",
+    r" list events": r"^BR_INST_RETIRED\.\w+ .*precise",
+    r" list parameters": r"^pebs\.arm_delay = ",
+    r" list rules (\S+)": r"\A[A-Z]+-\d+ .*\n\Z",
+}
