@@ -57,7 +57,12 @@ std::string nearest_name(std::string_view word, std::span<const std::string> can
 std::string unknown_name(std::string_view kind, std::string_view word,
                          std::span<const std::string> candidates)
 {
-    std::string message = "unknown " + std::string(kind) + " '" + std::string(word) + "'";
+    constexpr std::size_t longest_shown = 200;
+    std::string message = "unknown " + std::string(kind) + " '";
+    if (word.size() > longest_shown) {
+        return message + std::string(word.substr(0, longest_shown)) + "...'";
+    }
+    message += std::string(word) + "'";
     if (!candidates.empty()) {
         message += "; did you mean '" + nearest_name(word, candidates) + "'?";
     }

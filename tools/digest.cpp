@@ -1,6 +1,6 @@
 #include "tools/digest.hpp"
 
-#include "tools/input_file.hpp"
+#include "model/text/input_file.hpp"
 
 #include <fmt/format.h>
 #include <xxhash.h>
@@ -28,7 +28,7 @@ std::string simulator_build()
     constexpr u64 most_mib = 4096;
     static const std::string build = [] {
         Digest digest;
-        digest.add(read_file("/proc/self/exe", most_mib));
+        digest.add(model::read_file("/proc/self/exe", most_mib));
         return digest.text();
     }();
     return build;

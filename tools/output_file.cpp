@@ -3,11 +3,11 @@
 #include "model/input_error.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <unistd.h>
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include <cstring>
-#include <utility>
 
 namespace tracesim::tools {
 
@@ -17,13 +17,44 @@ namespace {
 
 constexpr std::size_t buffer_size = 64 * 1024;
 
-/// The standard streams' numbers are the guest's, even if tracesim was started with one closed.
-constexpr int first_own_descriptor = 3;
-
-/// Such a name may lead to a file that the guest writes too, so it is only added to.
-bool is_stream_name(std::string_view name)
+/// Where a name leads, even if nothing is there yet. Nothing if that is a process's descriptor, as
+/// with /dev/stdout: others may be writing to such a stream too, so it is only added to.
+std::optional<fs::path> follow_links(fs::path path)
 {
-    return name == "/dev/stdout" || name == "/dev/stderr" || name.starts_with("/dev/fd/");
+    std::ignore = fs::status(path);  // Throws at a loop.
+    for (;; path = path.parent_path() / fs::read_symlink(path)) {
+        path = fs::canonical(path.parent_path()) / path.filename();
+        if (struct statfs system{};
+            statfs(path.parent_path().c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
+            return std::nullopt;
+        }
+        if (!fs::is_symlink(path)) {
+            return path;
+        }
+    }
+}
+
+/// Why no other file could take this one's name, or nothing.
+std::string_view obstacle_to_replacing(const fs::path& path)
+{
+    struct statx file {};
+    struct stat folder {};
+    if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &file) != 0 ||
+        stat(path.parent_path().c_str(), &folder) != 0) {
+        return {};
+    }
+    if (S_ISDIR(file.stx_mode)) {
+        return "it is a folder";
+    }
+    if ((file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) {
+        return "it is a mount point, so mount its folder instead";
+    }
+    if (access(path.parent_path().c_str(), W_OK) != 0) {
+        return "its folder is not writable";
+    }
+    const uid_t user = geteuid();
+    const bool is_guarded = (folder.st_mode & S_ISVTX) != 0 && user != 0 && user != folder.st_uid;
+    return is_guarded && user != file.stx_uid ? "it is another user's" : "";
 }
 
 }  // namespace
@@ -31,57 +62,59 @@ bool is_stream_name(std::string_view name)
 OutputFile::OutputFile(std::string name, Kind kind) : name_(std::move(name)), kind_(kind)
 {
     if (name_ == "-") {
-        throw model::InputError("cannot write to '-': standard output is the guest's; name a file");
+        fail("standard output is the guest's; name a file");
     }
     if (name_.empty()) {
         throw model::InputError("the name of an output file is empty");
     }
-    std::error_code error;
-    path_ = fs::absolute(name_, error);
-    if (error) {
-        fail(error.value());
-    }
-    if (kind_ == Kind::text) {
+    try {
         open();
+    } catch (const std::system_error& error) {
+        fail(error.code().message());
+    }
+}
+
+void OutputFile::open()
+{
+    path_ = fs::absolute(name_);
+    const fs::file_status status = fs::status(path_);
+    const bool is_recording = kind_ == Kind::recording;
+    if (is_recording && (fs::is_fifo(status) || fs::is_socket(status))) {
+        fail("a recording needs a file, not a pipe");
+    }
+    if (fs::is_regular_file(status) || !fs::exists(status)) {
+        if (const std::optional<fs::path> file = follow_links(path_); file || is_recording) {
+            path_ = file ? *file : fs::canonical(path_);
+            open_draft();
+            return;
+        }
+    }
+    stream_ = open_own_file(path_, O_WRONLY | (is_recording ? 0 : O_APPEND));
+    if (is_recording && lseek(descriptor(), 0, SEEK_SET) < 0) {
+        fail(std::strerror(errno));
+    }
+}
+
+void OutputFile::open_draft()
+{
+    const auto require_replaceable = [&](const fs::path& path) {
+        if (const std::string_view obstacle = obstacle_to_replacing(path); !obstacle.empty()) {
+            fail(fmt::format("{} cannot be replaced: {}", path.filename().string(), obstacle));
+        }
+    };
+    require_replaceable(path_);
+    if (kind_ == Kind::recording) {
+        if (fs::exists(path_)) {
+            require_replaceable(backup());
+        }
+        // Like perf, keep a recording to its owner: it shows what the program did.
+        draft_.emplace(path_, S_IRUSR | S_IWUSR);
         return;
     }
-    if (fs::is_fifo(path_, error) || fs::is_socket(path_, error)) {
-        throw model::InputError(
-            fmt::format("cannot write '{}': a recording needs a file, not a pipe", name_));
+    if (access(path_.c_str(), W_OK) != 0 && errno != ENOENT) {
+        fail(std::strerror(errno));
     }
-    path_ = fs::weakly_canonical(path_, error);
-    if (error) {
-        fail(error.value());
-    }
-}
-
-OutputFile::~OutputFile()
-{
-    if (descriptor_ >= 0) {
-        close(descriptor_);
-    }
-    std::error_code ignored;
-    if (restore_at_end_) {
-        fs::rename(backup(), path_, ignored);
-    } else if (remove_at_end_) {
-        fs::remove(path_, ignored);
-    }
-}
-
-void OutputFile::begin()
-{
-    if (kind_ == Kind::recording) {
-        keep_earlier_file();
-        open();
-        if (lseek(descriptor_, 0, SEEK_SET) < 0) {
-            fail(errno);
-        }
-    } else if (!is_stream_name(name_) && ftruncate(descriptor_, 0) != 0 && errno != EINVAL) {
-        fail(errno);  // EINVAL only says that it is no regular file.
-    }
-    has_begun_ = true;
-    flush();
-    check();
+    draft_.emplace(path_, DEFFILEMODE).take_after_target();
 }
 
 void OutputFile::write(std::string_view bytes) noexcept
@@ -89,24 +122,29 @@ void OutputFile::write(std::string_view bytes) noexcept
     buffer_ += bytes;
     size_ += bytes.size();
     // The first bytes go out at once, so that a full disk shows before the run does any work.
-    if (has_begun_ && (buffer_.size() >= buffer_size || size_ == bytes.size())) {
-        flush();
+    if (buffer_.size() >= buffer_size || size_ == bytes.size()) {
+        send();
     }
 }
 
 void OutputFile::check() const
 {
     if (error_ != 0) {
-        fail(error_);
+        fail(std::strerror(error_));
     }
+}
+
+void OutputFile::flush()
+{
+    send();
+    check();
 }
 
 void OutputFile::overwrite_start(std::string_view bytes)
 {
     flush();
-    check();
-    if (lseek(descriptor_, 0, SEEK_SET) < 0) {
-        fail(errno);
+    if (lseek(descriptor(), 0, SEEK_SET) < 0) {
+        fail(std::strerror(errno));
     }
     buffer_ = bytes;
 }
@@ -114,12 +152,18 @@ void OutputFile::overwrite_start(std::string_view bytes)
 void OutputFile::finish()
 {
     flush();
-    check();
-    if (close(std::exchange(descriptor_, -1)) != 0) {
-        fail(errno);
+    stream_ = {};
+    if (!draft_) {
+        return;
     }
-    remove_at_end_ = false;
-    restore_at_end_ = false;
+    try {
+        std::error_code is_absent;
+        const bool keeps_earlier =
+            kind_ == Kind::recording && fs::file_size(path_, is_absent) != 0 && !is_absent;
+        draft_->publish(keeps_earlier ? std::optional(backup()) : std::nullopt);
+    } catch (const std::system_error& error) {
+        fail(error.code().message());
+    }
 }
 
 bool OutputFile::collides_with(const OutputFile& other) const
@@ -129,40 +173,17 @@ bool OutputFile::collides_with(const OutputFile& other) const
 
 bool OutputFile::would_replace(const fs::path& file) const
 {
-    std::error_code ignored;
-    if (!fs::is_regular_file(file, ignored)) {
-        return false;
-    }
-    if (kind_ == Kind::text) {
-        return !is_stream_name(name_) && fs::equivalent(path_, file, ignored);
-    }
-    return fs::equivalent(path_, file, ignored) || fs::equivalent(backup(), file, ignored);
+    const auto is_file = [&](const fs::path& path) {
+        std::error_code ignored;
+        return path == file || fs::equivalent(path, file, ignored);
+    };
+    return is_regular() && (is_file(path_) || (kind_ == Kind::recording && is_file(backup())));
 }
 
-void OutputFile::open()
-{
-    std::error_code ignored;
-    const bool is_new = !fs::exists(fs::symlink_status(path_, ignored));
-    const bool is_text = kind_ == Kind::text;
-    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (is_text ? O_APPEND : 0);
-    // Like perf, keep a recording to its owner: it shows what the program did.
-    const int opened = ::open(path_.c_str(), flags, is_text ? 0666 : 0600);
-    if (opened < 0) {
-        fail(errno);
-    }
-    remove_at_end_ = is_new;
-    descriptor_ = fcntl(opened, F_DUPFD_CLOEXEC, first_own_descriptor);
-    const int error = errno;
-    close(opened);
-    if (descriptor_ < 0) {
-        fail(error);
-    }
-}
-
-void OutputFile::flush() noexcept
+void OutputFile::send() noexcept
 {
     for (std::string_view rest = buffer_; !rest.empty() && error_ == 0;) {
-        const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
+        const ssize_t written = ::write(descriptor(), rest.data(), rest.size());
         if (written >= 0) {
             rest.remove_prefix(written);
         } else if (errno != EINTR) {
@@ -172,23 +193,33 @@ void OutputFile::flush() noexcept
     buffer_.clear();
 }
 
-void OutputFile::keep_earlier_file()
+void OutputFile::fail(std::string_view cause) const
 {
-    std::error_code error;
-    if (!fs::is_regular_file(path_, error) || fs::is_empty(path_, error)) {
-        return;
-    }
-    fs::rename(path_, backup(), error);
-    if (error) {
-        throw model::InputError(
-            fmt::format("cannot keep '{0}' as '{0}.old': {1}", name_, error.message()));
-    }
-    restore_at_end_ = true;
+    throw model::InputError(fmt::format("cannot write '{}': {}", name_, cause));
 }
 
-void OutputFile::fail(int error) const
+void write_file(const fs::path& path, std::string_view content)
 {
-    throw model::InputError(fmt::format("cannot write '{}': {}", name_, std::strerror(error)));
+    OutputFile file(path);
+    file.write(content);
+    file.finish();
+}
+
+void make_folder(const fs::path& folder)
+{
+    std::error_code error;
+    if (fs::create_directories(folder, error); error) {
+        throw model::InputError(
+            fmt::format("cannot make the folder '{}': {}", folder.string(), error.message()));
+    }
+}
+
+// A guest would inherit SIG_IGN, but not a handler.
+void survive_file_size_limit()
+{
+    if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) {
+        std::signal(SIGXFSZ, SIG_IGN);
+    }
 }
 
 }  // namespace tracesim::tools

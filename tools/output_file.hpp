@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/types.hpp"
+#include "tools/draft_file.hpp"
 
 #include <filesystem>
 #include <string>
@@ -8,27 +9,25 @@
 
 namespace tracesim::tools {
 
-/// A file that a command writes. What was there before is untouched until `begin`. Failures throw
-/// InputError with the file's name and the cause.
+/// A file that a command writes. A regular file is untouched until `finish` replaces it whole; a
+/// pipe, a device or a stream gets the bytes as they come. Failures throw InputError with the
+/// file's name and the cause, and the constructor finds those that can be foreseen.
 class OutputFile {
 public:
     enum class Kind : u8 {
-        text,  ///< Overwrites. It may be a pipe or a terminal.
-        /// Must be seekable. Keeps an earlier file as NAME.old, and puts it back unless `finish`
-        /// succeeds, so that no broken recording is left behind.
-        recording,
+        text,
+        recording,  ///< Must be seekable. Keeps an earlier file as NAME.old.
     };
 
-    OutputFile(std::string name, Kind kind);
-    ~OutputFile();
+    explicit OutputFile(std::string name, Kind kind = Kind::text);
     OutputFile(const OutputFile&) = delete;
     OutputFile& operator=(const OutputFile&) = delete;
 
-    void begin();
-
-    /// Buffered, and held back until `begin`. A failure is kept for `check` or `finish` to throw.
+    /// Buffered. A failure is kept for `check`, `flush` or `finish` to throw.
     void write(std::string_view bytes) noexcept;
     void check() const;
+    /// After this, `finish` needs no more room on the disk for the content.
+    void flush();
     void overwrite_start(std::string_view bytes);
     void finish();
 
@@ -36,26 +35,35 @@ public:
     bool collides_with(const OutputFile& other) const;
     bool would_replace(const std::filesystem::path& file) const;
 
+    bool is_regular() const { return draft_.has_value(); }
     const std::string& name() const { return name_; }
     u64 size() const { return size_; }
 
 private:
     void open();
-    void flush() noexcept;
-    void keep_earlier_file();
+    void open_draft();
+    void send() noexcept;
+    int descriptor() const { return draft_ ? draft_->descriptor() : stream_.number(); }
     std::filesystem::path backup() const { return path_.string() + ".old"; }
-    [[noreturn]] void fail(int error) const;
+    [[noreturn]] void fail(std::string_view cause) const;
 
     std::string name_;
     Kind kind_;
-    std::filesystem::path path_;  ///< Absolute, with no symbolic link in a recording's.
-    int descriptor_ = -1;
-    bool has_begun_ = false;
-    bool remove_at_end_ = false;
-    bool restore_at_end_ = false;
+    std::filesystem::path path_;  ///< Absolute, with no symbolic link in a regular file's.
+    std::optional<DraftFile> draft_;
+    process::HostDescriptor stream_;  ///< If there is no draft.
     int error_ = 0;
     u64 size_ = 0;
     std::string buffer_;
 };
+
+/// No reader ever sees a part of it.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+/// With those above it, unless it is there. Throws InputError.
+void make_folder(const std::filesystem::path& folder);
+
+/// From now on a file that outgrows `ulimit -f` is a failed write, as on a full disk.
+void survive_file_size_limit();
 
 }  // namespace tracesim::tools

@@ -45,7 +45,6 @@ void OutputSet::check() const
 void write_whole(OutputFile* file, std::string_view text)
 {
     if (file != nullptr) {
-        file->begin();
         file->write(text);
         file->finish();
     }

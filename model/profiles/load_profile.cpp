@@ -1,12 +1,13 @@
 // Finds a profile's file and those of its bases.
 
 #include "model/profiles/built_in_profiles.hpp"
+#include "model/profiles/profile_files.hpp"
 #include "model/profiles/profile_sections.hpp"
+#include "model/text/decode_text.hpp"
+#include "model/text/input_file.hpp"
+#include "model/text/parse_toml.hpp"
 
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 
 namespace tracesim::model {
 namespace {
@@ -15,7 +16,7 @@ namespace fs = std::filesystem;
 using namespace toml_values;
 
 constexpr u64 format_version = 1;
-constexpr std::size_t longest_file = 1 << 20;
+constexpr std::size_t most_bases = 32;
 
 struct Source {
     std::string label;  ///< For messages.
@@ -23,21 +24,11 @@ struct Source {
     fs::path file;  ///< Canonical; empty if built in.
 };
 
-Source read_file(const fs::path& path)
+Source read_source(const fs::path& path)
 {
-    std::ifstream stream(path, std::ios::binary);
-    std::string text(longest_file + 1, '\0');
-    stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-    if (!stream.is_open() || stream.bad()) {
-        throw InputError(
-            fmt::format("cannot read the profile {}: {}", path.string(), std::strerror(errno)));
-    }
-    text.resize(static_cast<std::size_t>(stream.gcount()));
-    if (text.size() > longest_file) {
-        throw InputError(fmt::format("{} is too long to be a profile", path.string()));
-    }
     std::error_code pipes_have_no_name;
-    return {path.string(), text, fs::weakly_canonical(path, pipes_have_no_name)};
+    return {path, decode_text(read_file(path, largest_toml_mib), path.string()),
+            fs::weakly_canonical(path, pipes_have_no_name)};
 }
 
 Source find_source(std::string_view name, const fs::path& folder)
@@ -52,16 +43,7 @@ Source find_source(std::string_view name, const fs::path& folder)
     if (!looks_like_path && !fs::is_regular_file(folder / name, ignored)) {
         throw InputError(unknown_name("CPU", name, built_in_profile_names()));
     }
-    return read_file(folder / name);
-}
-
-toml::table parse(const Source& source)
-{
-    try {
-        return toml::parse(source.text, source.label);
-    } catch (const toml::parse_error& error) {
-        fail(error.source(), error.description());
-    }
+    return read_source(folder / name);
 }
 
 Source find_base(const toml::node& base, const Source& heir)
@@ -74,10 +56,13 @@ Source find_base(const toml::node& base, const Source& heir)
     }
 }
 
-/// `heirs` are the files that are waiting for this one as their base.
-Profile load(const Source& source, std::vector<fs::path> heirs)
+/// `files` has those that are waiting for this one as their base, and gets it and its own bases.
+Profile load(const Source& source, std::vector<std::string>& files)
 {
-    const toml::table file = parse(source);
+    const toml::table file = parse_toml(source.text, source.label);
+    if (!source.file.empty()) {
+        files.push_back(source.file);
+    }
     if (const toml::node* version = file.get("version")) {
         require(as_number<u64>(*version) == format_version, *version,
                 fmt::format("only version {} of the profile format is known", format_version));
@@ -87,10 +72,11 @@ Profile load(const Source& source, std::vector<fs::path> heirs)
     Profile profile;
     if (const toml::node* base = file.get("base")) {
         const Source parent = find_base(*base, source);
-        heirs.push_back(source.file);
-        require(parent.file.empty() || std::ranges::find(heirs, parent.file) == heirs.end(), *base,
+        require(std::ranges::count(files, parent.file.string()) == 0, *base,
                 fmt::format("the bases form a cycle: {} inherits from itself", parent.label));
-        profile = load(parent, heirs);
+        require(parent.file.empty() || files.size() <= most_bases, *base,
+                fmt::format("a profile has at most {} files as its bases", most_bases));
+        profile = load(parent, files);
     }
     read_sections(file, profile);
     return profile;
@@ -100,9 +86,17 @@ Profile load(const Source& source, std::vector<fs::path> heirs)
 
 Profile load_profile(std::string_view name_or_path)
 {
-    Profile profile = load(find_source(name_or_path, {}), {});
+    std::vector<std::string> files;
+    Profile profile = load(find_source(name_or_path, {}), files);
     profile.name = name_or_path;
     return profile;
+}
+
+std::vector<std::string> profile_files(std::string_view name_or_path)
+{
+    std::vector<std::string> files;
+    load(find_source(name_or_path, {}), files);
+    return files;
 }
 
 std::vector<std::string> built_in_profile_names()

@@ -169,7 +169,7 @@ TEST_F(Scenarios, AnErrorGivesItsPlaceAndWhatToDo)
 TEST_F(Scenarios, LimitsAreRefusedByName)
 {
     for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
-             {repeated("retire\n", 200'000), "larger than the limit of 1 MiB"},
+             {std::string((16 << 20) + 1, '\n'), "larger than the limit of 16 MiB"},
              {repeated("#", 5000), "longer than 4096 bytes"},
              {repeated("repeat 1\n", 17), "blocks go at most 16 deep"},
              {"retire " + repeated("(", 17) + "1", "brackets go at most 16 deep"},
@@ -324,7 +324,7 @@ TEST_F(Scenarios, AFolderRunsAsASuiteWithReports)
     EXPECT_THAT(result.err, HasSubstr("cannot read missing: No such file"));
     EXPECT_THAT(scratch.read("out.xml"), HasSubstr(R"(tests="3" failures="1" errors="1")"));
     EXPECT_THAT(scratch.read("out.xml"),
-                HasSubstr(R"(name="&#60;a &#38; &#34;b&#34;&#62; ? [skylake]"><failure)"));
+                HasSubstr(R"(name="&#60;a &#38; &#34;b&#34;&#62; ÿ? [skylake]"><failure)"));
     const boost::json::value summary = boost::json::parse(scratch.read("out.json"));
     EXPECT_EQ(summary.at_pointer("/cases/1/verdict"), "passed");
     EXPECT_EQ(summary.at_pointer("/cases/1/seed"), 4);

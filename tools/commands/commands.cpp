@@ -3,6 +3,7 @@
 #include "model/input_error.hpp"
 #include "platform/process/machine.hpp"
 #include "tools/messages.hpp"
+#include "tools/output_file.hpp"
 
 #include <fmt/format.h>
 
@@ -110,6 +111,7 @@ int run_command_line(std::vector<std::string> words)
     if (words.size() == 2 && words.front() == "help") {
         words = {words.back(), "--help"};
     }
+    survive_file_size_limit();
     const std::span commands = all_commands();
     int failure = exit_status::bad_usage;
     try {

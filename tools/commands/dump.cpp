@@ -1,8 +1,8 @@
+#include "model/text/input_file.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/file_kinds.hpp"
 #include "tools/dump/buffer_dump.hpp"
 #include "tools/dump/trace_dump.hpp"
-#include "tools/input_file.hpp"
 #include "tools/scenario/source.hpp"
 
 #include <fmt/format.h>
@@ -79,7 +79,7 @@ int dump(const Arguments& arguments)
         refuse_recording(file);
     }
     const std::size_t format = chosen_format(arguments, name);
-    const std::string text = read_file(file, largest_buffer_mib);
+    const std::string text = model::read_file(file, largest_buffer_mib);
     const std::span bytes(reinterpret_cast<const u8*>(text.data()), text.size());
     const u64 start = arguments.number("offset", 0, bytes.size()).value_or(0);
     const bool json = arguments.has("json");

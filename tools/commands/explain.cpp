@@ -98,7 +98,6 @@ int explain(const Arguments& arguments)
     if (views.has_page()) {
         page.emplace(lesson, options, chosen_window(arguments), timelines);
     }
-    views.begin();
     views.finish(page ? page->page : Page{});
     write_whole(json, to_json(outcomes));
     narrate(lesson, timelines, outcomes, arguments.has("step"));

@@ -76,7 +76,6 @@ int run(const Arguments& arguments)
     Views views(arguments, outputs);
     CheckReport check(arguments, outputs);
     options.findings = check.findings();
-    views.begin();
 
     std::vector<scenario::Outcome> outcomes;
     for (const std::string& file : files) {

@@ -54,9 +54,7 @@ int count(const Arguments& arguments)
     const std::string text =
         separator ? report.separated_by(*separator == "\\t" ? "\t" : *separator) : report.table();
     if (output != nullptr) {
-        output->begin();
-        output->write(text);
-        output->finish();
+        write_whole(output, text);
     } else if (!print_error(text)) {
         summary.exit_status = exit_status::simulator_failed;
     }

@@ -2,6 +2,7 @@
 #include "model/input_error.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/messages.hpp"
+#include "tools/output_file.hpp"
 #include "tools/sweep/child.hpp"
 #include "tools/sweep/report.hpp"
 #include "tools/sweep/slurm.hpp"
@@ -118,8 +119,8 @@ int run_study(const Arguments& arguments)
     fs::current_path(study.folder);
     const std::vector<Point> points = points_of(study);
     Store store(folder);
-    const std::vector<Job> jobs = missing_jobs(points, store);
     if (arguments.has("dry-run")) {
+        const std::vector<Job> jobs = missing_jobs(points, store);
         for (const Job& job : jobs) {
             print_output(job.command_line() + '\n');
         }
@@ -127,11 +128,12 @@ int run_study(const Arguments& arguments)
         return 0;
     }
 
-    // This shows at once whether the folder can be written.
-    write_atomically(folder / "points" / "README", "Each file here is a finished point.\n");
-    for (const Job& job : jobs) {
-        store.forget(job);
-    }
+    const FileLock lock = store.open_for_writing(shown);
+    OutputFile csv(folder / "results.csv");
+    OutputFile report(folder / "report.html");
+    // This shows at once whether the points can be written.
+    write_file(folder / "points" / "README", "Each JSON file here is a finished point.\n");
+    const std::vector<Job> jobs = missing_jobs(points, store);
     if (slurm && !jobs.empty()) {
         run_on_slurm(jobs, *slurm, folder, store);
     } else {
@@ -139,8 +141,16 @@ int run_study(const Arguments& arguments)
     }
 
     const Table table = collect(points, store);
-    write_atomically(folder / "results.csv", to_csv(study, table));
-    write_atomically(folder / "report.html", to_report(study, table));
+    // The two are replaced together, or neither is.
+    csv.write(to_csv(study, table));
+    report.write(to_report(study, table));
+    csv.flush();
+    report.flush();
+    {
+        const HeldSignals held;
+        csv.finish();
+        report.finish();
+    }
     const std::size_t failed = report_failures(study, table);
     say(fmt::format("{} points: {} run, {} kept, {} failed", points.size(), jobs.size(),
                     points.size() - jobs.size(), failed));

@@ -11,12 +11,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-void write_file(const fs::path& path, std::string_view text)
-{
-    OutputFile file(path, OutputFile::Kind::text);
-    write_whole(&file, text);
-}
-
 /// Returns its name.
 std::string write_source(const fs::path& folder, const std::string& prefix, const Lesson& lesson)
 {
@@ -52,11 +46,7 @@ std::optional<std::string> page_of(const Lesson& lesson, const scenario::RunOpti
 
 void write_site(const std::string& folder, const scenario::RunOptions& options)
 {
-    std::error_code error;
-    if (fs::create_directories(folder, error); error) {
-        throw model::InputError(
-            fmt::format("cannot make the folder '{}': {}", folder, error.message()));
-    }
+    make_folder(folder);
     std::vector<Link> lessons;
     for (const Lesson& lesson : all_lessons()) {
         if (const std::optional<std::string> html = page_of(lesson, options)) {

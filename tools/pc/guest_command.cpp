@@ -187,10 +187,6 @@ int run_guest(Guest& guest, const Arguments& arguments)
     if (auto* const recorder = views.watch({"", profile, run.observers(), machine.units()})) {
         recorder->name_code_by(std::bind_front(&GuestRun::name_of, &run));
     }
-    views.begin();
-    if (console != nullptr) {
-        console->begin();
-    }
     skip.begin(machine.core());
     machine.core().set_breakpoints(ends_of_skip);
     catch_signals();

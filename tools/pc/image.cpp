@@ -1,8 +1,8 @@
 #include "tools/pc/image.hpp"
 
 #include "model/input_error.hpp"
+#include "model/text/input_file.hpp"
 #include "platform/pc/entry_state.hpp"
-#include "tools/input_file.hpp"
 
 #include <boost/core/demangle.hpp>
 #include <fmt/format.h>
@@ -47,7 +47,7 @@ bool has_header(std::string_view file)
 
 Image::Image(std::string path, u64 memory_size, std::string command_line)
     : path_(std::move(path)), memory_size_(memory_size), command_line_(std::move(command_line)),
-      bytes_(read_file(path_, most_image_mib)), is_multiboot_(multiboot::has_header(bytes_))
+      bytes_(model::read_file(path_, most_image_mib)), is_multiboot_(multiboot::has_header(bytes_))
 {
     read_segments();
     symbols_ = read_code_symbols(path_);

@@ -1,12 +1,12 @@
 #include "tools/pc/saved_machine.hpp"
 
-#include "platform/process/files/host_descriptor.hpp"
+#include "model/input_error.hpp"
 #include "tools/digest.hpp"
+#include "tools/file_lock.hpp"
 #include "tools/messages.hpp"
+#include "tools/output_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cstring>
@@ -48,14 +48,14 @@ void transfer(File& file, std::string& key, SavedMachine& machine, std::vector<u
 }
 
 struct Writer {
-    std::ofstream stream;
+    OutputFile stream;
     Digest digest;
 
     template <class T>
     void fixed(std::span<T> values)
     {
         digest.add(bytes_of(values));
-        stream << bytes_of(values);
+        stream.write(bytes_of(values));
     }
 
     void sequence(auto& values)
@@ -124,21 +124,20 @@ std::optional<SavedMachine> read(const fs::path& path, const std::string& key,
 
 void write(const fs::path& path, std::string key, SavedMachine& machine, pc::GuestMemory& memory)
 {
-    const fs::path draft = fs::path(path).replace_extension(".draft");
-    Writer file{std::ofstream(draft)};
-    std::vector<u32> pages = used_pages(memory);
-    transfer(file, key, machine, pages, memory);
-    file.stream << file.digest.text();
-    file.stream.close();
-    std::error_code error(file.stream ? 0 : errno, std::generic_category());
-    if (file.stream) {
-        fs::rename(draft, path, error);
+    try {
+        Writer file{OutputFile(path)};
+        std::vector<u32> pages = used_pages(memory);
+        transfer(file, key, machine, pages, memory);
+        file.stream.write(file.digest.text());
+        file.stream.finish();
+    } catch (const model::InputError& error) {
+        say(fmt::format("cannot save the booted machine: {}", error.what()));
     }
-    if (error) {
-        say(fmt::format("cannot save the booted machine as {}: {}", path.string(),
-                        error.message()));
-        fs::remove(draft, error);
-    }
+}
+
+fs::path lock_of(fs::path machine)
+{
+    return machine.replace_extension(".lock");
 }
 
 }  // namespace
@@ -151,13 +150,7 @@ SavedMachine MachineStore::get(const std::string& key, pc::GuestMemory& memory,
     Digest name;
     name.add(key);
     const fs::path path = folder_ / (name.text() + std::string(extension));
-    process::HostDescriptor lock;
-    if (const int number = ::open(fs::path(path).replace_extension(".lock").c_str(),
-                                  O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
-        number >= 0) {
-        lock = process::HostDescriptor(number);
-        ::flock(number, LOCK_EX);
-    }
+    const FileLock lock(lock_of(path));
     if (std::optional<SavedMachine> machine = read(path, key, memory)) {
         return std::move(*machine);
     }
@@ -167,7 +160,7 @@ SavedMachine MachineStore::get(const std::string& key, pc::GuestMemory& memory,
         write(path, key, machine, memory);
         return machine;
     } catch (...) {
-        fs::remove(fs::path(path).replace_extension(".lock"), ignored);
+        fs::remove(lock_of(path), ignored);
         throw;
     }
 }
@@ -177,14 +170,14 @@ void MachineStore::make_room() const
     std::error_code ignored;
     std::vector<std::pair<fs::file_time_type, fs::path>> machines;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-        if (entry.path().extension() == extension || entry.path().extension() == ".draft") {
+        if (entry.path().extension() == extension) {
             machines.emplace_back(entry.last_write_time(ignored), entry.path());
         }
     }
     std::ranges::sort(machines, std::greater{});
     for (std::size_t n = most_machines - 1; n < machines.size(); ++n) {
         fs::remove(machines[n].second, ignored);
-        fs::remove(machines[n].second.replace_extension(".lock"), ignored);
+        fs::remove(lock_of(machines[n].second), ignored);
     }
 }
 

@@ -51,8 +51,7 @@ Container::Container(OutputFile& file, std::vector<Attribute> events, const mode
         start.add_raw(bytes_of(attr(event)))
             .add(Section{header_size + event * sizeof(u64), sizeof(u64)});
     }
-    file_.write(start.view());
-    file_.begin();
+    append(start.view());
 }
 
 void Container::append(std::string_view bytes)

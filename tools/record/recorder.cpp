@@ -27,9 +27,6 @@ void Recorder::start(OutputFile& file, const EventList& events, const SampleCont
             fmt::format("the LBR of {} has no {}", profile_.name,
                         content.branches->options.call_stack ? "call-stack mode" : "such filter"));
     }
-    if (pt.vector_folder) {
-        TestVector::prepare_folder(*pt.vector_folder);
-    }
     wants_data_mappings_ = content.data;
 
     std::vector<Attribute> attributes;

@@ -1,6 +1,5 @@
 #include "tools/record/test_vector.hpp"
 
-#include "model/input_error.hpp"
 #include "tools/messages.hpp"
 #include "tools/perf_data/trace_clocks.hpp"
 #include "tools/run/program_run.hpp"
@@ -17,7 +16,6 @@ namespace json = boost::json;
 namespace {
 
 constexpr int vector_version = 1;
-constexpr std::string_view manifest_name = "vector.json";
 
 std::string file_name(std::size_t segment, std::string_view kind)
 {
@@ -51,34 +49,16 @@ json::array errata_of(const model::Profile& profile)
 
 }  // namespace
 
-// The files are numbered, so they could replace the user's own in any folder but a vector's.
-void TestVector::prepare_folder(const std::string& name)
-{
-    std::error_code error;
-    fs::create_directory(name, error);
-    if (error) {
-        throw model::InputError(
-            fmt::format("cannot make the folder '{}': {}", name, error.message()));
-    }
-    if (!fs::is_empty(name, error) && !fs::exists(fs::path(name) / manifest_name, error)) {
-        throw model::InputError(
-            fmt::format("'{}' holds other files; --test-vector needs a folder of its own", name));
-    }
-}
-
 TestVector::OpenSegment::OpenSegment(const fs::path& folder, std::size_t index)
-    : number(index), trace(folder / file_name(index, "pt"), OutputFile::Kind::text),
-      instructions(folder / file_name(index, "ips"), OutputFile::Kind::text)
+    : number(index), trace(folder / file_name(index, "pt")),
+      instructions(folder / file_name(index, "ips"))
 {
-    trace.begin();
-    instructions.begin();
 }
 
 TestVector::TestVector(const std::string& folder, ProgramRun& run, u64 control)
     : folder_(folder), profile_(run.profile()), mmu_(run.core().mmu()), control_(control),
-      manifest_(run.add_output(folder_ / manifest_name, OutputFile::Kind::text))
+      manifest_(run.add_output(folder_.manifest(), OutputFile::Kind::text))
 {
-    manifest_.begin();
     run.core().watch_instructions(
         [this](LinearAddress address, u8 length) { add_instruction(address, length); });
 }
@@ -90,7 +70,7 @@ void TestVector::switch_to(process::TaskId task, std::span<const firmware::Addre
         !std::ranges::equal(segments_[earlier->second.number].ranges, ranges, still_holds)) {
         end_segment(task);
     }
-    const auto [place, is_new] = open_.try_emplace(task.tid, folder_, segments_.size());
+    const auto [place, is_new] = open_.try_emplace(task.tid, folder_.drafts(), segments_.size());
     if (is_new) {
         segments_.push_back({task});
     }
@@ -145,8 +125,7 @@ void TestVector::write_code(const OpenSegment& open)
     Segment& segment = segments_[open.number];
     segment.has_code_changed = open.code.has_changed();
     std::vector<Section>& sections = segment.sections;
-    OutputFile file(folder_ / file_name(open.number, "code"), OutputFile::Kind::text);
-    file.begin();
+    OutputFile file(folder_.drafts() / file_name(open.number, "code"));
     for (const auto& [address, page] : open.code.pages()) {
         if (sections.empty() || sections.back().address + sections.back().size != address) {
             sections.push_back({address, file.size()});
@@ -160,7 +139,7 @@ void TestVector::write_code(const OpenSegment& open)
 void TestVector::finish()
 {
     manifest_.write(manifest());
-    manifest_.finish();
+    folder_.publish(manifest_);
     if (std::ranges::any_of(segments_, &Segment::has_code_changed)) {
         say("the program rewrote code that it had run, so the test vector's segments with "
             "code_changed will not decode");

@@ -3,8 +3,8 @@
 #include "firmware_stubs/pt_driver.hpp"
 #include "model/profiles/profile.hpp"
 #include "platform/process/listener.hpp"
-#include "tools/output_file.hpp"
 #include "tools/record/executed_code.hpp"
+#include "tools/record/vector_folder.hpp"
 
 #include <vector>
 
@@ -17,9 +17,6 @@ class ProgramRun;
 /// InputError.
 class TestVector {
 public:
-    /// Makes or checks the folder, which must be done before any earlier result is touched.
-    static void prepare_folder(const std::string& name);
-
     /// `control` has the options of IA32_RTIT_CTL.
     TestVector(const std::string& folder, ProgramRun& run, u64 control);
     TestVector(const TestVector&) = delete;
@@ -64,7 +61,7 @@ private:
     void write_code(const OpenSegment& open);
     std::string manifest() const;
 
-    std::filesystem::path folder_;
+    VectorFolder folder_;
     const model::Profile& profile_;
     x86::Mmu& mmu_;
     u64 control_;

@@ -68,7 +68,6 @@ void ProgramRun::load(process::Listener& listener)
 
 Summary ProgramRun::run()
 {
-    views_.begin();
     skip_.begin(core_);
     const process::Outcome outcome = workload_->run();
     skip_.conclude();

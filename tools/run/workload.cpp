@@ -54,13 +54,7 @@ public:
         machine_->load(command_);
     }
 
-    process::Outcome run() override
-    {
-        if (exported_ != nullptr) {
-            exported_->begin();
-        }
-        return machine_->run();
-    }
+    process::Outcome run() override { return machine_->run(); }
 
     void finish() override
     {

@@ -203,10 +203,7 @@ Action read_save(Words& words)
         constexpr u64 steps_for_a_file = 1000;
         bench.spend(steps_for_a_file);
         const std::vector<u8> bytes = contents(bench);
-        OutputFile file(name, OutputFile::Kind::text);
-        file.begin();
-        file.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-        file.finish();
+        write_file(name, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
     };
 }
 

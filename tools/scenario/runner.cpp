@@ -2,7 +2,7 @@
 
 #include "analysis/checker/checker.hpp"
 #include "analysis/pebs_statistics.hpp"
-#include "tools/input_file.hpp"
+#include "model/text/input_file.hpp"
 #include "tools/scenario/execution.hpp"
 #include "tools/scenario/narration.hpp"
 
@@ -16,7 +16,7 @@ namespace tracesim::tools::scenario {
 
 namespace {
 
-constexpr u64 largest_file_mib = 1;
+constexpr u64 largest_file_mib = 16;
 constexpr std::size_t observations_shown = 6;
 
 /// A profile file is found from the scenario's folder, so that the two can move together.
@@ -230,7 +230,7 @@ private:
 
 Source read_source(const std::string& file)
 {
-    return {file, read_file(file, largest_file_mib)};
+    return {file, model::read_file(file, largest_file_mib)};
 }
 
 void run_scenario(const Source& source, const Scenario& scenario, const RunOptions& options,

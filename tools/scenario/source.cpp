@@ -1,6 +1,7 @@
 #include "tools/scenario/source.hpp"
 
-#include <boost/locale/encoding_utf.hpp>
+#include "model/text/decode_text.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,36 +14,6 @@ constexpr std::size_t longest_line = 4096;
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr std::string_view no_break_space = "\xc2\xa0";
 constexpr std::string_view signs = "=<>!";
-
-std::string from_utf16(std::string_view bytes, bool big_endian)
-{
-    std::u16string units;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        units += static_cast<char16_t>(big_endian ? first << 8 | second : second << 8 | first);
-    }
-    return boost::locale::conv::utf_to_utf<char>(units);
-}
-
-/// A scenario starts with an ASCII character, so UTF-16 shows even without a byte-order mark.
-std::string to_utf8(std::string_view bytes)
-{
-    const bool has_unit = bytes.size() >= 2;
-    if (bytes.starts_with("\xfe\xff") || (has_unit && bytes[0] == 0)) {
-        return from_utf16(bytes, true);
-    }
-    if (bytes.starts_with("\xff\xfe") || (has_unit && bytes[1] == 0)) {
-        return from_utf16(bytes, false);
-    }
-    return std::string(bytes);
-}
-
-bool is_binary(char letter)
-{
-    constexpr char end_of_file_mark = 0x1a;
-    return letter >= 0 && letter < ' ' && letter != end_of_file_mark && std::isspace(letter) == 0;
-}
 
 /// How many bytes of blank space `text` starts with, counting one character at most.
 std::size_t blank_at(std::string_view text)
@@ -175,22 +146,13 @@ void Words::finish() const
 
 Source::Source(std::string name, std::string_view bytes) : name_(std::move(name))
 {
-    const std::string text = to_utf8(bytes);
-    std::size_t start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-    while (start < text.size()) {
-        const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-        const std::string_view line = std::string_view(text).substr(start, end - start);
-        if (const auto bad = std::ranges::find_if(line, is_binary); bad != line.end()) {
-            throw model::InputError(fmt::format(
-                "{}:{}:{}: control character {:#04x}; a scenario is plain text, in UTF-8 or UTF-16",
-                name_, lines_.size() + 1, bad - line.begin() + 1, static_cast<int>(*bad)));
+    const std::string text = model::decode_text(bytes, name_);
+    for (std::size_t start = 0; start < text.size(); start += lines_.back().size() + 1) {
+        if (lines_.emplace_back(text, start, text.find('\n', start) - start).size() >
+            longest_line) {
+            model::reject_text(name_, text, start,
+                               fmt::format("the line is longer than {} bytes", longest_line));
         }
-        if (line.size() > longest_line) {
-            throw model::InputError(fmt::format("{}:{}:1: the line is longer than {} bytes", name_,
-                                                lines_.size() + 1, longest_line));
-        }
-        lines_.emplace_back(line);
-        start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
     }
 }
 

@@ -29,6 +29,8 @@ void add_entries(const toml::node& table, const std::string& prefix, Entries& en
         if (node.is_table() && !is_range(node)) {
             add_entries(node, name + '.', entries);
         } else {
+            require(entries.size() < most_entries, node,
+                    fmt::format("a table has at most {} keys", most_entries));
             entries.emplace_back(name, &node);
         }
     }

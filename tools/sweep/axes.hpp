@@ -7,6 +7,9 @@
 
 namespace tracesim::tools::sweep {
 
+/// Of keys in one table, and of tables of one kind.
+inline constexpr std::size_t most_entries = 256;
+
 /// A table's values in the order in which they were written, with nested keys joined by dots.
 std::vector<std::pair<std::string, const toml::node*>> entries_of(const toml::node& table);
 

@@ -1,9 +1,10 @@
 #include "tools/sweep/slurm.hpp"
 
 #include "model/input_error.hpp"
-#include "tools/input_file.hpp"
+#include "model/text/input_file.hpp"
 #include "tools/messages.hpp"
 #include "tools/numbers.hpp"
+#include "tools/output_file.hpp"
 #include "tools/sweep/progress.hpp"
 #include "tools/sweep/workers.hpp"
 
@@ -89,7 +90,8 @@ public:
         }
         const std::string text = json::serialize(tasks);
         const fs::path file = folder / "slurm" / (digest_of(text) + ".json");
-        write_atomically(file, text);
+        make_folder(file.parent_path());
+        write_file(file, text);
 
         Words command{
             "sbatch",
@@ -152,6 +154,10 @@ void run_on_slurm(std::span<const Job> jobs, const SlurmOptions& options, const 
 {
     const Signals signals;
     const std::size_t piece = largest_array() * options.points_per_task;
+    // An outdated result would be taken for the task's.
+    for (const Job& job : jobs) {
+        store.forget(job);
+    }
     const Clock::time_point start = Clock::now();
     Progress progress(jobs.size());
     std::list<Array> arrays;
@@ -192,7 +198,7 @@ void run_slurm_task(const std::string& file)
     if (index == nullptr) {
         throw model::InputError("--slurm-task is for the jobs that --slurm submits");
     }
-    const std::string text = read_file(file, largest_file_mib);
+    const std::string text = model::read_file(file, largest_file_mib);
     const u64 task = parse_number(index, "SLURM_ARRAY_TASK_ID");
     std::vector<Job> jobs;
     try {

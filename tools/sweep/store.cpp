@@ -10,7 +10,6 @@
 #include <fmt/core.h>
 
 #include <fstream>
-#include <random>
 
 namespace tracesim::tools::sweep {
 
@@ -61,6 +60,12 @@ bool holds(const json::object& object, std::string_view key, json::kind kind)
 }  // namespace
 
 Store::Store(const fs::path& folder) : folder_(folder / "points"), simulator_(simulator_build()) {}
+
+FileLock Store::open_for_writing(const fs::path& shown) const
+{
+    make_folder(folder_);
+    return FileLock(folder_ / "lock", "another sweep into " + shown.string());
+}
 
 fs::path Store::file_of(const Job& job) const
 {
@@ -127,15 +132,15 @@ void Store::keep(const Job& job, Result result, std::int64_t start)
     }
     json::value summary = std::move(result.summary);
     drop_rows(summary);
-    write_atomically(file_of(job),
-                     json::serialize(json::object{{"version", result_version},
-                                                  {"command", valid_utf8(job.command_line())},
-                                                  {"simulator", simulator_},
-                                                  {"inputs", inputs},
-                                                  {"status", result.status},
-                                                  {"message", valid_utf8(result.message)},
-                                                  {"summary", summary}}) +
-                         '\n');
+    write_file(file_of(job),
+               json::serialize(json::object{{"version", result_version},
+                                            {"command", valid_utf8(job.command_line())},
+                                            {"simulator", simulator_},
+                                            {"inputs", inputs},
+                                            {"status", result.status},
+                                            {"message", valid_utf8(result.message)},
+                                            {"summary", summary}}) +
+                   '\n');
 }
 
 Result Store::result_of(const Job& job) const
@@ -149,24 +154,6 @@ Result Store::result_of(const Job& job) const
     }
     return {kept->at("status").as_string().c_str(), kept->at("message").as_string().c_str(),
             kept->at("summary").as_object()};
-}
-
-void write_atomically(const fs::path& file, std::string_view content)
-{
-    // Process ids are not unique across the nodes of a cluster.
-    const std::string draft = fmt::format("{}.{:08x}", file.string(), std::random_device()());
-    try {
-        fs::create_directories(file.parent_path());
-        OutputFile output(draft, OutputFile::Kind::text);
-        output.begin();
-        output.write(content);
-        output.finish();
-        fs::rename(draft, file);
-    } catch (const fs::filesystem_error& error) {
-        std::remove(draft.c_str());
-        throw model::InputError(
-            fmt::format("cannot write {}: {}", file.string(), error.code().message()));
-    }
 }
 
 std::string valid_utf8(const std::string& bytes)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/file_lock.hpp"
 #include "tools/sweep/digests.hpp"
 #include "tools/sweep/job.hpp"
 
@@ -26,6 +27,10 @@ public:
     /// The study's results are in `folder`, which is absolute.
     explicit Store(const std::filesystem::path& folder);
 
+    /// Makes its folder, and waits for the sweep that has it, whose points are then kept. A message
+    /// calls the results `shown`.
+    [[nodiscard]] FileLock open_for_writing(const std::filesystem::path& shown) const;
+
     /// Whether the job has succeeded with this simulator, and with its files as they are now.
     bool is_current(const Job& job);
     void forget(const Job& job) const;
@@ -44,9 +49,6 @@ private:
     std::string simulator_;
     Words libraries_ = own_libraries();
 };
-
-/// No reader ever sees a part of it. Makes its folder. Throws InputError.
-void write_atomically(const std::filesystem::path& file, std::string_view content);
 
 /// JSON is UTF-8, and a file's name or a program's message need not be.
 std::string valid_utf8(const std::string& bytes);

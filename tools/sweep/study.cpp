@@ -1,6 +1,8 @@
 #include "tools/sweep/study.hpp"
 
-#include "tools/input_file.hpp"
+#include "model/text/decode_text.hpp"
+#include "model/text/input_file.hpp"
+#include "model/text/parse_toml.hpp"
 #include "tools/sweep/axes.hpp"
 #include "tools/sweep/measures.hpp"
 
@@ -11,7 +13,6 @@ using namespace model::toml_values;
 namespace {
 
 constexpr u64 format_version = 1;
-constexpr u64 largest_file_mib = 1;
 constexpr double usual_timeout_seconds = 3600;
 constexpr double longest_timeout_seconds = 1e7;
 
@@ -123,6 +124,8 @@ const toml::array& tables_at(const toml::table& file, std::string_view key)
         return none;
     }
     require(node->is_array(), *node, fmt::format("write [[{}]], with double brackets", key));
+    require(node->as_array()->size() <= most_entries, *node,
+            fmt::format("a study has at most {} of [[{}]]", most_entries, key));
     return *node->as_array();
 }
 
@@ -137,15 +140,6 @@ double read_timeout(const toml::node* node)
     return seconds;
 }
 
-toml::table parse(const Study& study)
-{
-    try {
-        return toml::parse(study.text, study.name);
-    } catch (const toml::parse_error& error) {
-        fail(error.source(), error.description());
-    }
-}
-
 }  // namespace
 
 void Setting::reject(std::string_view message) const
@@ -156,10 +150,10 @@ void Setting::reject(std::string_view message) const
 Study read_study(const std::string& file)
 {
     Study study{.name = file,
-                .text = read_file(file, largest_file_mib),
+                .text = model::decode_text(model::read_file(file, model::largest_toml_mib), file),
                 .folder =
                     std::filesystem::canonical(std::filesystem::absolute(file).parent_path())};
-    const toml::table table = parse(study);
+    const toml::table table = model::parse_toml(study.text, file);
     if (const toml::node* version = table.get("version")) {
         require(as_number<u64>(*version) == format_version, *version,
                 fmt::format("only version {} of the study format is known", format_version));

@@ -1,13 +1,13 @@
 #include "tools/sweep/workloads.hpp"
 
 #include "model/input_error.hpp"
+#include "model/profiles/profile_files.hpp"
 #include "tools/commands/file_kinds.hpp"
 #include "tools/linux/kernel_files.hpp"
 #include "tools/scenario/runner.hpp"
 
 #include <boost/algorithm/string/split.hpp>
 #include <fmt/core.h>
-#include <toml++/toml.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -151,19 +151,11 @@ Words split_command(const Setting& setting)
 // What is wrong with a profile is for its loader to say.
 Words files_of_profile(const fs::path& profile)
 {
-    Words files;
-    for (fs::path file = profile; is_file(file);) {
-        if (std::ranges::count(files, fs::canonical(file).string()) != 0) {
-            break;
-        }
-        files.push_back(fs::canonical(file));
-        try {
-            file = file.parent_path() / toml::parse_file(file.string())["base"].value_or("");
-        } catch (const toml::parse_error&) {
-            break;
-        }
+    try {
+        return is_file(profile) ? model::profile_files(profile.string()) : Words{};
+    } catch (const model::InputError&) {
+        return {};
     }
-    return files;
 }
 
 Words files_at(const std::string& path)

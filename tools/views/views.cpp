@@ -22,8 +22,7 @@ namespace {
 OutputFile* signal_list_for(const OutputFile* waveform, OutputSet& outputs)
 {
     std::error_code ignored;
-    if (waveform == nullptr || waveform->name().starts_with("/dev/") ||
-        !fs::is_regular_file(waveform->name(), ignored)) {
+    if (waveform == nullptr || !waveform->is_regular()) {
         return nullptr;
     }
     fs::path path = waveform->name();
@@ -79,13 +78,6 @@ Views::Views(const Arguments& arguments, OutputSet& outputs, bool always_records
 {
     if (arguments.has("window") && !wants_anything()) {
         throw model::InputError("--window goes with --log, --vcd or --html");
-    }
-}
-
-void Views::begin()
-{
-    if (log_ != nullptr) {
-        log_->begin();
     }
 }
 

@@ -21,8 +21,6 @@ public:
     bool has_page() const { return page_ != nullptr; }
     bool wants_anything() const { return records_ || log_ != nullptr; }
 
-    /// Until now an earlier log is left alone.
-    void begin();
     /// Returns what records the run, or null.
     analysis::TimelineRecorder* watch(const Watched& machine);
     /// Adds a line that is no observation, if the window is open.

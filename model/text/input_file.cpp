@@ -1,8 +1,9 @@
-#include "tools/input_file.hpp"
+#include "model/text/input_file.hpp"
 
 #include "model/input_error.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
@@ -10,12 +11,12 @@
 #include <cstring>
 #include <memory>
 
-namespace tracesim::tools {
+namespace tracesim::model {
 
 std::string read_file(const std::string& name, u64 most_mib)
 {
     const auto failure = [&] {
-        return model::InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
+        return InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
     };
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(
         name == "-" ? nullptr : std::fopen(name.c_str(), "rb"), std::fclose);
@@ -23,13 +24,19 @@ std::string read_file(const std::string& name, u64 most_mib)
     if (file == nullptr) {
         throw failure();
     }
+    const auto require_within_limit = [&](u64 size) {
+        if (size > most_mib << 20) {
+            throw InputError(fmt::format("{} is larger than the limit of {} MiB", name, most_mib));
+        }
+    };
     std::string bytes;
+    if (struct stat status{}; fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode)) {
+        require_within_limit(status.st_size);
+        bytes.reserve(status.st_size);
+    }
     std::array<char, 65536> block{};
     while (const std::size_t size = std::fread(block.data(), 1, block.size(), file)) {
-        if (bytes.size() + size > most_mib << 20) {
-            throw model::InputError(
-                fmt::format("{} is larger than the limit of {} MiB", name, most_mib));
-        }
+        require_within_limit(bytes.size() + size);
         bytes.append(block.data(), size);
     }
     if (std::ferror(file) != 0) {
@@ -38,4 +45,4 @@ std::string read_file(const std::string& name, u64 most_mib)
     return bytes;
 }
 
-}  // namespace tracesim::tools
+}  // namespace tracesim::model
