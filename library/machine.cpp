@@ -4,6 +4,7 @@
 #include "library/shared_buffers.hpp"
 #include "model/input_error.hpp"
 
+#include "model/address_sizes.hpp"
 #include <algorithm>
 #include <numeric>
 #include <sstream>
@@ -26,7 +27,6 @@ constexpr u32 highest_extended_leaf = 0x8000'0000;
 constexpr u32 extended_feature_leaf = 0x8000'0001;
 constexpr u32 usual_extended_features_edx = 0x2010'0800;
 constexpr u32 address_size_leaf = 0x8000'0008;
-constexpr u32 address_sizes = 48 << 8 | 46;
 
 /// Parsing a profile takes longer than a small test case does.
 model::Profile find_profile(std::string_view name)
@@ -211,7 +211,7 @@ model::CpuidResult Machine::cpuid(u32 leaf, u32 subleaf) const
     } else if (leaf == extended_feature_leaf) {
         result.edx |= usual_extended_features_edx;
     } else if (leaf == address_size_leaf) {
-        result.eax = address_sizes;
+        result.eax = model::address_sizes;
     }
     return result;
 }

@@ -1,11 +1,12 @@
 #include "analysis/checker/trace_checks.hpp"
 
+#include "model/address_sizes.hpp"
 #include <utility>
 
 namespace tracesim::analysis::checking {
 namespace {
 
-constexpr Field cr3_table{45, 5};
+constexpr Field cr3_table{physical_address_bits - 1, 5};
 
 }  // namespace
 

@@ -6,26 +6,8 @@
 namespace tracesim::analysis::checking {
 namespace {
 
-// PT-132
-constexpr u64 end_bit = bit(0);
-constexpr u64 int_bit = bit(2);
-constexpr u64 stop_bit = bit(4);
-constexpr Field size_field{9, 6};
-constexpr Field address_field{highest_physical_bit, 12};
-constexpr Field output_offset{63, 32};
-
 /// Hardware finds what lies further on, and the walk is then made again from there.
 constexpr std::size_t most_entries = 4096;
-
-u64 size_of(u64 entry)
-{
-    return page_size << size_field.of(entry);
-}
-
-PhysicalAddress address_of(u64 entry)
-{
-    return {entry & address_field.mask()};
-}
 
 std::optional<PhysicalAddress> missing_from(const Context& context, KnownRegions& known,
                                             PhysicalAddress base, u64 size)
@@ -46,11 +28,12 @@ std::optional<Report> fault_of_range(const Context& context, KnownRegions& known
     const u64 pointers = context.msr(msr::rtit_output_mask_ptrs);
     const u64 mask = pointers & low_bits(32);
     const auto fault = [&](Check check, const std::string& problem, std::string_view rule = {}) {
-        return Report{check,
-                      "the output range",
-                      "{subject} at {base:#x} with the mask {mask:#x} " + problem,
-                      {{"base", base}, {"mask", mask}, {"offset", output_offset.of(pointers)}},
-                      rule};
+        return Report{
+            check,
+            "the output range",
+            "{subject} at {base:#x} with the mask {mask:#x} " + problem,
+            {{"base", base}, {"mask", mask}, {"offset", output_offset_field.of(pointers)}},
+            rule};
     };
     if ((mask & (mask + 1)) != 0) {
         return fault(Check::output_range_malformed, "has a gap in the mask's ones");
@@ -58,7 +41,7 @@ std::optional<Report> fault_of_range(const Context& context, KnownRegions& known
     if ((mask & base) != 0) {
         return fault(Check::output_range_malformed, "is not aligned to its size");
     }
-    if (output_offset.of(pointers) > mask) {
+    if (output_offset_field.of(pointers) > mask) {
         return fault(Check::output_range_malformed, "does not hold the offset {offset:#x}");
     }
     if (missing_from(context, known, {base}, mask + 1)) {
@@ -77,7 +60,7 @@ public:
     Walk(const Context& context, KnownRegions& known)
         : context_(context), known_(known), table_{context.msr(msr::rtit_output_base)},
           index_(output_mask_or_index.of(context.msr(msr::rtit_output_mask_ptrs))),
-          offset_(output_offset.of(context.msr(msr::rtit_output_mask_ptrs)))
+          offset_(output_offset_field.of(context.msr(msr::rtit_output_mask_ptrs)))
     {
     }
 
@@ -90,8 +73,8 @@ public:
                 return plan_;
             }
             plan_.entries[position()] = entry_;
-            interrupts |= has(int_bit);
-            if (has(stop_bit)) {
+            interrupts |= entry_.has_any(TopaEntry::interrupt);
+            if (entry_.has_any(TopaEntry::stop)) {
                 if (!interrupts) {
                     plan_.silent_stop = fault(Check::stop_without_interrupt,
                                               "has STOP, and neither it nor one before it has INT, "
@@ -99,8 +82,8 @@ public:
                 }
                 break;
             }
-            table_ = has(end_bit) ? address_of(entry_) : table_;
-            index_ = has(end_bit) ? 0 : index_ + 1;
+            table_ = entry_.has_any(TopaEntry::end) ? entry_.address() : table_;
+            index_ = entry_.has_any(TopaEntry::end) ? 0 : index_ + 1;
             offset_ = 0;
         }
         plan_.fault = overlap();
@@ -109,16 +92,17 @@ public:
 
 private:
     PhysicalAddress position() const { return table_ + index_ * sizeof(u64); }
-    bool has(u64 bits) const { return (entry_ & bits) != 0; }
 
     Report fault(Check check, const std::string& problem, std::string_view rule = {}) const
     {
-        return {
-            check,
-            "the ToPA table",
-            "entry {index} of {subject} at {table:#x} is {entry:#x}, which " + problem,
-            {{"table", table_.value}, {"index", index_}, {"entry", entry_}, {"offset", offset_}},
-            rule};
+        return {check,
+                "the ToPA table",
+                "entry {index} of {subject} at {table:#x} is {entry:#x}, which " + problem,
+                {{"table", table_.value},
+                 {"index", index_},
+                 {"entry", entry_.bits},
+                 {"offset", offset_}},
+                rule};
     }
 
     Report fault_of_table(Check check, const char* message) const
@@ -138,21 +122,21 @@ private:
                                   "entry {index} of {subject} at {table:#x} is not in physical "
                                   "memory");
         }
-        entry_ = *entry;
-        if (has(~(end_bit | int_bit | stop_bit | size_field.mask() | address_field.mask()))) {
+        entry_ = {*entry};
+        if (entry_.has_reserved_bits()) {
             return fault(Check::topa_malformed, "has reserved bits set, or too high an address");
         }
-        if (index_ != 0 && !context_.profile.pt().has_output(pt_output::many_entries) &&
-            (index_ != 1 || (entry_ & ~size_field.mask()) != (table_.value | end_bit))) {
+        if (!entry_.suits_single_entry_part(table_, index_) &&
+            !context_.profile.pt().has_output(pt_output::many_entries)) {
             return fault(
                 Check::topa_malformed,
                 "is not the END, pointing at the same table, that this CPU needs as entry 1",
                 "PT-142");
         }
-        if (!has(end_bit)) {
+        if (!entry_.has_any(TopaEntry::end)) {
             return fault_of_region();
         }
-        if (index_ == 0 || has(int_bit | stop_bit)) {
+        if (index_ == 0 || entry_.has_any(TopaEntry::interrupt | TopaEntry::stop)) {
             return fault(Check::topa_malformed,
                          index_ == 0 ? "has END in the first entry" : "has END with INT or STOP",
                          "PT-145");
@@ -162,19 +146,19 @@ private:
 
     std::optional<Report> fault_of_region()
     {
-        if (entry_ == 0) {
+        if (entry_.bits == 0) {
             return fault(Check::topa_malformed,
                          "sends output to physical address 0: the table has no END before it",
                          "PT-134");
         }
-        if (address_of(entry_).value % size_of(entry_) != 0) {
+        if (!entry_.is_aligned()) {
             return fault(Check::topa_malformed, "has a region that is not aligned to its size");
         }
-        if (offset_ >= size_of(entry_)) {
+        if (offset_ >= entry_.size()) {
             return fault(Check::topa_malformed,
                          "has a region that does not hold the output offset {offset:#x}");
         }
-        if (missing_from(context_, known_, address_of(entry_), size_of(entry_))) {
+        if (missing_from(context_, known_, entry_.address(), entry_.size())) {
             return fault(Check::trace_memory_missing,
                          "has a region that is not all in physical memory");
         }
@@ -184,15 +168,15 @@ private:
     std::optional<Report> overlap() const
     {
         for (const auto& [at, entry] : plan_.entries) {
-            const auto next = plan_.entries.lower_bound(address_of(entry));
-            if ((entry & end_bit) == 0 && next != plan_.entries.end() &&
-                next->first - address_of(entry) < size_of(entry)) {
+            const auto next = plan_.entries.lower_bound(entry.address());
+            if (!entry.has_any(TopaEntry::end) && next != plan_.entries.end() &&
+                next->first - entry.address() < entry.size()) {
                 return Report{
                     Check::buffers_overlap,
                     "the ToPA table",
                     "the region at {region:#x} holds {subject} at {table:#x}, which the "
                     "trace will overwrite",
-                    {{"region", address_of(entry).value}, {"table", next->first.page().value}},
+                    {{"region", entry.address().value}, {"table", next->first.page().value}},
                     "PT-133"};
             }
         }
@@ -204,7 +188,7 @@ private:
     PhysicalAddress table_;
     u64 index_;
     u64 offset_;
-    u64 entry_ = 0;
+    TopaEntry entry_;
     OutputPlan plan_;
 };
 
@@ -220,11 +204,12 @@ OutputPlan plan_output(const Context& context, KnownRegions& known)
                                                : OutputPlan{fault_of_range(context, known)};
 }
 
-bool describes(u64 entry, const TraceRegionEntered& region)
+bool describes(TopaEntry entry, const TraceRegionEntered& region)
 {
-    return address_of(entry) == region.base && size_of(entry) == region.size &&
-           (entry & (end_bit | int_bit | stop_bit)) ==
-               ((region.interrupts ? int_bit : 0) | (region.stops ? stop_bit : 0));
+    return !entry.has_any(TopaEntry::end) && entry.address() == region.base &&
+           entry.size() == region.size &&
+           entry.has_any(TopaEntry::interrupt) == region.interrupts &&
+           entry.has_any(TopaEntry::stop) == region.stops;
 }
 
 }  // namespace tracesim::analysis::checking

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/checker/context.hpp"
+#include "model/pt/topa_entry.hpp"
 
 namespace tracesim::analysis::checking {
 
@@ -8,7 +9,7 @@ namespace tracesim::analysis::checking {
 struct OutputPlan {
     std::optional<Report> fault;        ///< The first, at which output ends.
     std::optional<Report> silent_stop;  ///< A STOP entry that no INT entry comes before.
-    std::map<PhysicalAddress, u64> entries;
+    std::map<PhysicalAddress, TopaEntry> entries;
 };
 
 /// Regions, by base and size, that are known to lie in memory.
@@ -17,6 +18,6 @@ using KnownRegions = std::set<std::pair<PhysicalAddress, u64>>;
 OutputPlan plan_output(const Context& context, KnownRegions& known);
 
 /// Whether that entry, as it was read, describes that region.
-bool describes(u64 entry, const TraceRegionEntered& region);
+bool describes(TopaEntry entry, const TraceRegionEntered& region);
 
 }  // namespace tracesim::analysis::checking

@@ -2,6 +2,7 @@
 
 #include "analysis/observation_log.hpp"
 
+#include "model/pt/topa_entry.hpp"
 #include <utility>
 
 namespace tracesim::analysis {
@@ -12,14 +13,6 @@ namespace {
 
 constexpr std::size_t fields_in_bts_record = 3;  // BTS-02
 constexpr std::size_t most_regions = 64;
-
-// PT-132
-namespace topa_entry {
-constexpr u64 end = bit(0);
-constexpr u64 interrupt = bit(2);
-constexpr u64 stop = bit(4);
-constexpr Field size{9, 6};
-}  // namespace topa_entry
 
 std::string_view kind_of(const Branch& branch)
 {
@@ -169,23 +162,17 @@ void TimelineRecorder::find_regions(const UnitProbe& units)
     std::optional<PhysicalAddress> table = entered_->table;
     u64 index = entered_->index;
     entered_.reset();
-    u64 entry = 0;
+    TopaEntry entry;
     const std::span bytes(reinterpret_cast<u8*>(&entry), sizeof entry);
     for (std::size_t left = most_regions;
          table && left > 0 && trace.regions.size() < most_regions &&
-         units.peek(*table + index * sizeof entry, bytes) && entry != 0;
+         units.peek(*table + index * sizeof entry, bytes) && entry.bits != 0;
          --left) {
-        const PhysicalAddress target = PhysicalAddress{entry}.page();
-        if ((entry & topa_entry::end) != 0) {
-            table = target;
+        if (entry.has_any(TopaEntry::end)) {
+            table = entry.address();
             index = 0;
         } else {
-            region_for({.table = table,
-                        .index = index++,
-                        .base = target,
-                        .size = page_size << topa_entry::size.of(entry),
-                        .interrupts = (entry & topa_entry::interrupt) != 0,
-                        .stops = (entry & topa_entry::stop) != 0});
+            region_for(entry.region(*table, index++));
         }
     }
 }

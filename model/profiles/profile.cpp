@@ -1,5 +1,6 @@
 #include "model/profiles/profile.hpp"
 
+#include "model/profiles/clocks.hpp"
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -53,7 +54,6 @@ constexpr u32 features = 0x1;
 constexpr u32 extended_features = 0x7;
 constexpr u32 performance_monitoring = 0xa;
 constexpr u32 processor_trace = 0x14;
-constexpr u32 time_stamp_counter = 0x15;
 constexpr u32 last_branch_records = 0x1c;
 constexpr u32 highest_extended = 0x8000'0000;
 constexpr u32 first_brand = 0x8000'0002;
@@ -118,12 +118,11 @@ CpuidResult processor_trace_leaf(const Profile& profile, u32 subleaf)
 }
 
 // PT-06. As on silicon, the ratio is the one that comes nearest to the nominal clock.
-CpuidResult crystal_leaf(const Profile& profile)
+CpuidResult crystal_ratio(const Profile& profile)
 {
     CpuidResult crystal = profile.leaf_15;
     if (crystal.ebx == 0 && crystal.ecx != 0) {
-        const u64 core_hz = profile.integer("clock.core_mhz") * 1'000'000;
-        const u64 nearest = (core_hz * crystal.eax + crystal.ecx / 2) / crystal.ecx;
+        const u64 nearest = (core_hz(profile) * crystal.eax + crystal.ecx / 2) / crystal.ecx;
         crystal.ebx = static_cast<u32>(std::max<u64>(nearest, crystal.eax));
     }
     return crystal;
@@ -153,7 +152,7 @@ CpuidResult Profile::cpuid(u32 leaf, u32 subleaf) const
     }
     switch (leaf) {
     case leaf::vendor:
-        return {has_architectural_lbr() ? leaf::last_branch_records : leaf::time_stamp_counter,
+        return {has_architectural_lbr() ? leaf::last_branch_records : crystal_leaf,
                 characters(vendor, 0), characters(vendor, 8), characters(vendor, 4)};
     case leaf::features:
         return {signature(identity), 0,
@@ -171,8 +170,8 @@ CpuidResult Profile::cpuid(u32 leaf, u32 subleaf) const
         return leaf_1c;
     case leaf::processor_trace:
         return processor_trace_leaf(*this, subleaf);
-    case leaf::time_stamp_counter:
-        return crystal_leaf(*this);
+    case crystal_leaf:
+        return crystal_ratio(*this);
     case leaf::highest_extended:
         return {.eax = leaf::last_brand};
     default:

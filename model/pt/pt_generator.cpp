@@ -1,19 +1,9 @@
 #include "model/pt/pt_generator.hpp"
 
+#include "model/profiles/clocks.hpp"
 #include <utility>
 
 namespace tracesim::model {
-namespace {
-
-constexpr u64 bus_mhz = 100;
-constexpr u32 crystal_leaf = 0x15;
-
-u8 nominal_bus_ratio(const Profile& profile)
-{
-    return static_cast<u8>(profile.integer("clock.core_mhz") / bus_mhz);
-}
-
-}  // namespace
 
 PtGenerator::PtGenerator(const sc_core::sc_module_name& name, UnitContext& context,
                          PtRegisters& registers, PtOutput& output)

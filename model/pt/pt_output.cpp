@@ -8,38 +8,18 @@
 namespace tracesim::model {
 namespace {
 
-// PT-132
-constexpr u64 entry_end = bit(0);
-constexpr u64 entry_interrupt = bit(2);
-constexpr u64 entry_stop = bit(4);
-constexpr Field entry_size{9, 6};
-constexpr Field entry_address{highest_physical_bit, 12};
-
 constexpr u64 unlimited = std::numeric_limits<u64>::max();
 
-u64 region_size(u64 entry)
-{
-    return page_size << entry_size.of(entry);
-}
-
 // PT-144, PT-145
-bool is_well_formed(u64 entry, u64 index)
+bool is_well_formed(TopaEntry entry, u64 index)
 {
-    constexpr u64 defined =
-        entry_end | entry_interrupt | entry_stop | entry_size.mask() | entry_address.mask();
-    if ((entry & ~defined) != 0) {
+    if (entry.has_reserved_bits()) {
         return false;
     }
-    if ((entry & entry_end) != 0) {
-        return index != 0 && (entry & (entry_interrupt | entry_stop)) == 0;
+    if (entry.has_any(TopaEntry::end)) {
+        return index != 0 && !entry.has_any(TopaEntry::interrupt | TopaEntry::stop);
     }
-    return (entry & entry_address.mask()) % region_size(entry) == 0;
-}
-
-// PT-142, PT-145
-bool suits_single_entry_part(u64 entry, u64 index, PhysicalAddress table)
-{
-    return index == 0 || (index == 1 && (entry & ~entry_size.mask()) == (table.value | entry_end));
+    return entry.is_aligned();
 }
 
 }  // namespace
@@ -181,9 +161,9 @@ void PtOutput::leave_region()
 // The index never rests on an END entry (PT-153). Entry 0 cannot be one, so no table loops.
 void PtOutput::enter_region()
 {
-    std::optional<u64> entry = read_entry();
-    if (entry && (*entry & entry_end) != 0) {  // PT-134
-        registers_.output_base = {*entry & entry_address.mask()};
+    std::optional<TopaEntry> entry = read_entry();
+    if (entry && entry->has_any(TopaEntry::end)) {  // PT-134
+        registers_.output_base = entry->address();
         registers_.mask_or_index = 0;
         registers_.output_offset = 0;
         entry = read_entry();
@@ -191,16 +171,11 @@ void PtOutput::enter_region()
     if (!entry) {
         return;
     }
-    if (registers_.output_offset >= region_size(*entry)) {  // PT-144
+    if (registers_.output_offset >= entry->size()) {  // PT-144
         stop(TraceStopReason::malformed_table);
         return;
     }
-    region_ = {.table = registers_.output_base,
-               .index = registers_.mask_or_index,
-               .base = {*entry & entry_address.mask()},
-               .size = region_size(*entry),
-               .interrupts = (*entry & entry_interrupt) != 0,
-               .stops = (*entry & entry_stop) != 0};
+    region_ = entry->region(registers_.output_base, registers_.mask_or_index);
     if (region_.interrupts) {
         const u64 early = region_.size - interrupt_lead_;  // PT-142, PT-143
         interrupt_at_ = registers_.output_offset < early ? early : region_.size;
@@ -210,17 +185,17 @@ void PtOutput::enter_region()
 }
 
 // PT-146
-std::optional<u64> PtOutput::read_entry()
+std::optional<TopaEntry> PtOutput::read_entry()
 {
     const PhysicalAddress table = registers_.output_base;
     const u64 index = registers_.mask_or_index;
-    u64 entry = 0;
-    if (!memory.read(table.value + index * sizeof entry, entry)) {
+    TopaEntry entry;
+    if (!memory.read(table.value + index * sizeof entry, entry.bits)) {
         stop(TraceStopReason::memory_fault);
         return std::nullopt;
     }
     if (table.page_offset() != 0 || !is_well_formed(entry, index) ||
-        (single_entry_ && !suits_single_entry_part(entry, index, table))) {
+        (single_entry_ && !entry.suits_single_entry_part(table, index))) {
         stop(TraceStopReason::malformed_table);
         return std::nullopt;
     }

@@ -5,6 +5,7 @@
 #include "model/pt/packets.hpp"
 #include "model/pt/pt_registers.hpp"
 
+#include "model/pt/topa_entry.hpp"
 #include <array>
 
 namespace tracesim::model {
@@ -57,7 +58,7 @@ private:
     void enter_range();
     void leave_region();
     void enter_region();
-    std::optional<u64> read_entry();
+    std::optional<TopaEntry> read_entry();
 
     UnitContext& context_;
     PtRegisters& registers_;

@@ -1,11 +1,11 @@
 #include "model/pt/pt_registers.hpp"
+#include "model/address_sizes.hpp"
 
 namespace tracesim::model {
 namespace {
 
-constexpr Field base_address{highest_physical_bit, 7};
+constexpr Field base_address{physical_address_bits - 1, 7};
 constexpr Field pointers_ones{6, 0};
-constexpr Field pointers_offset{63, 32};
 constexpr Field cr3_match_value{63, 5};
 
 // PT-01, PT-08
@@ -90,7 +90,7 @@ std::optional<u64> PtRegisters::read(const PtCapabilities& part, u32 address) co
     case msr::rtit_output_base:
         return output_base.value;
     case msr::rtit_output_mask_ptrs:
-        return output_mask() | pointers_offset.with(output_offset);
+        return output_mask() | output_offset_field.with(output_offset);
     case msr::rtit_cr3_match:
         return cr3_match;
     default:
@@ -122,7 +122,7 @@ bool PtRegisters::write(const PtCapabilities& part, u32 address, u64 value)
         return store(output_base.value, (value & ~base_address.mask()) == 0);
     case msr::rtit_output_mask_ptrs:
         mask_or_index = output_mask_or_index.of(value);
-        output_offset = pointers_offset.of(value);
+        output_offset = output_offset_field.of(value);
         return true;
     case msr::rtit_cr3_match:  // PT-12
         return store(cr3_match, (value & ~cr3_match_value.mask()) == 0);

@@ -36,8 +36,8 @@ struct PtRegisters {
     bool accepts_control(const PtCapabilities& part, u64 value) const;
 };
 
-/// MAXPHYADDR, which is 46, less one.
-inline constexpr unsigned highest_physical_bit = 45;
+// IA32_RTIT_OUTPUT_MASK_PTRS
 inline constexpr Field output_mask_or_index{31, 7};
+inline constexpr Field output_offset_field{63, 32};
 
 }  // namespace tracesim::model

@@ -4,6 +4,7 @@
 #include "platform/core/extensions.hpp"
 #include "platform/core/system/extended_state.hpp"
 
+#include "model/address_sizes.hpp"
 #include <array>
 
 namespace tracesim::x86 {
@@ -42,7 +43,6 @@ constexpr u32 lahf = bit(0), prefetchw = bit(8);
 constexpr u32 syscall = bit(11), nx = bit(20), huge_pages = bit(26), rdtscp = bit(27),
               long_mode = bit(29);
 constexpr u32 invariant_tsc = bit(8);
-constexpr u32 linear_bits = 48;
 }  // namespace extended
 
 /// Leaf 2: one round, and the descriptor FFH, which says "see leaf 4".
@@ -97,7 +97,7 @@ model::CpuidResult core_bits(const Cpu& cpu, const TimingConfig& timing, u32 lea
     case first_leaf + 7:
         return {.edx = invariant_tsc};
     case last_leaf:
-        return {.eax = linear_bits << 8 | physical_address_bits};
+        return {.eax = model::address_sizes};
     default:
         return {};
     }

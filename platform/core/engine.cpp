@@ -42,7 +42,6 @@ Engine::Engine(const model::Profile& profile, platform::UnitPorts& units)
       translates_(profile.boolean("sim.translate"))
 {
     enable_extensions(cpu_);
-    cpu_.has_ptwrite = profile.pt().has(model::pt_feature::ptwrite);
 }
 
 model::CpuidResult Engine::cpuid(u32 leaf, u32 subleaf) const

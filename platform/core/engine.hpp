@@ -49,6 +49,7 @@ public:
     const PageWalker& page_walker() const { return page_walker_.value(); }
     LinearAddress current_instruction() const { return current_address_; }
     void breakpoints_changed() override;
+    bool has_board() const override { return board_ != nullptr; }
     Board& board() override;
 
     void forget_branches() override;

@@ -10,7 +10,6 @@ namespace tracesim::x86 {
 void Engine::start_on(Board& board, const CoreState& state)
 {
     board_ = &board;
-    cpu_.has_board = true;
     cpu_.registers = state.registers;
     cpu_.system = state.system;
     cpu_.mmu.set_translator(page_walker_.emplace(cpu_, board));

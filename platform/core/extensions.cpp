@@ -70,4 +70,10 @@ void enable_extensions(Cpu& cpu)
     cpu.system.xcr0 |= user_states(profile);
 }
 
+// PT-02. Profile::pt looks parameters up, which is too slow for each instruction.
+bool has_ptwrite(const model::Profile& profile)
+{
+    return profile.has_pt() && (profile.leaf_14_0.ebx & model::pt_feature::ptwrite) != 0;
+}
+
 }  // namespace tracesim::x86

@@ -43,4 +43,6 @@ std::vector<model::Extension> extensions_beyond_host();
 /// programs. Throws InputError if the host cannot run one.
 void enable_extensions(Cpu& cpu);
 
+bool has_ptwrite(const model::Profile& profile);
+
 }  // namespace tracesim::x86

@@ -12,6 +12,8 @@
 #include "platform/ports/own_simulation.hpp"
 #include "platform/sharing/file_server.hpp"
 
+#include "firmware_stubs/guest_init/protocol.hpp"
+#include "model/profiles/clocks.hpp"
 #include <deque>
 
 namespace tracesim::pc {
@@ -23,12 +25,11 @@ constexpr unsigned timer = 0, com1 = 4, first_virtio = 9;
 }
 
 /// The APIC timer counts the crystal where CPUID tells of one, and else the bus clock.
-u64 apic_timer_hz(const model::Profile& profile, u64 core_hz)
+u64 apic_timer_hz(const model::Profile& profile)
 {
-    constexpr u32 crystal_leaf = 0x15;
-    constexpr u64 bus_hz = 100'000'000;
-    const model::CpuidResult crystal = profile.cpuid(crystal_leaf);
-    return crystal.ebx != 0 && crystal.eax != 0 ? core_hz * crystal.eax / crystal.ebx : bus_hz;
+    const model::CpuidResult crystal = profile.cpuid(model::crystal_leaf);
+    return crystal.ebx != 0 && crystal.eax != 0 ? core_hz(profile) * crystal.eax / crystal.ebx
+                                                : model::bus_hz;
 }
 
 /// The modules, and how they are wired.
@@ -57,9 +58,8 @@ struct Motherboard : sc_core::sc_module {
     Motherboard(const sc_core::sc_module_name& name, const model::Profile& profile,
                 const Clock& clock, GuestMemory& memory, platform::UnitPorts& units,
                 Peripherals peripherals)
-        : sc_module(name), ram("ram", memory),
-          apic("apic", clock, apic_timer_hz(profile, clock.core_hz), units), pit("pit", clock),
-          rtc("rtc", clock), com1("com1", std::move(peripherals.console)),
+        : sc_module(name), ram("ram", memory), apic("apic", clock, apic_timer_hz(profile), units),
+          pit("pit", clock), rtc("rtc", clock), com1("com1", std::move(peripherals.console)),
           host_ports("host_ports", memory.size()), files(peripherals.files)
     {
         core_memory.bind(memory_bus.from_initiators);
@@ -74,8 +74,9 @@ struct Motherboard : sc_core::sc_module {
             {{0x20, 2, Pic::master}, {0xa0, 2, Pic::slave}, {0x4d0, 2, Pic::trigger_modes}});
         port_bus.connect(pit.registers, {{0x40, 4}, {0x61, 1, Pit::system_control}});
         port_bus.connect(rtc.registers, {{0x70, 2}});
-        port_bus.connect(host_ports.registers,
-                         {{0xf4, 2, HostPorts::exit}, {0x510, 2, HostPorts::selector}});
+        port_bus.connect(host_ports.registers, {{guest_init::exit_port, 1, HostPorts::exit},
+                                                {guest_init::booted_port, 1, HostPorts::booted},
+                                                {0x510, 2, HostPorts::selector}});
         port_bus.connect(com1.registers, {{0x3f8, 8}});
         port_bus.connect(pci.registers, {{PciBridge::configuration_ports, 8}});
         port_bus.connect(pci.ports,
@@ -126,8 +127,7 @@ public:
         : core_(std::move(core))
     {
         const auto current = kernel_.enter();
-        clock_ = {platform::OwnSimulation::cycle_time(),
-                  profile.integer("clock.core_mhz") * 1'000'000};
+        clock_ = {platform::OwnSimulation::cycle_time(), core_hz(profile)};
         board_ = std::make_unique<Motherboard>("board", profile, clock_, memory, units,
                                                std::move(peripherals));
         board_->ram.on_write = [this](PhysicalAddress address, u64 size) {

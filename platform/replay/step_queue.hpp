@@ -4,6 +4,7 @@
 #include "platform/core/state/cpu.hpp"
 #include "platform/replay/records.hpp"
 
+#include "platform/core/extensions.hpp"
 #include <vector>
 
 namespace tracesim::replay {
@@ -47,7 +48,7 @@ private:
         if (step.enters_kernel) {
             cpu.mmu.set_ring(Ring::kernel);
         }
-        if (step.trace_write && cpu.has_ptwrite) {
+        if (step.trace_write && x86::has_ptwrite(cpu.profile)) {
             cpu.system_effects.ptwrite = step.trace_write;
             cpu.effects.bits |= x86::Effects::attention;
         }

@@ -92,7 +92,7 @@ int explain(const Arguments& arguments)
     scenario::RunOptions checked = options;
     checked.findings = check.findings();
     const std::vector<scenario::Outcome> outcomes =
-        tell(lesson, checked, views.timelines(), std::bind_front(&Views::watch, &views));
+        tell(lesson, checked, views.timelines(), std::bind_front(&Views::log, &views));
     const std::span<const analysis::Timeline> timelines = views.timelines().finish();
     std::optional<LessonPage> page;
     if (views.has_page()) {

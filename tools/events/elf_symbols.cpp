@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <gelf.h>
 
+#include "platform/process/loader/elf_handle.hpp"
 #include <algorithm>
 #include <cstring>
-#include <memory>
 
 namespace tracesim::tools {
 
@@ -41,9 +41,7 @@ std::vector<CodeSymbol> read_code_symbols(const std::string& path)
         throw model::InputError(fmt::format("cannot read '{}': {}", path, std::strerror(errno)));
     }
     const process::HostDescriptor file(number);
-    ::elf_version(EV_CURRENT);
-    const std::unique_ptr<Elf, int (*)(Elf*)> elf(::elf_begin(number, ELF_C_READ, nullptr),
-                                                  ::elf_end);
+    const process::ElfHandle elf = process::open_elf(number);
     if (::elf_kind(elf.get()) != ELF_K_ELF) {
         throw model::InputError(fmt::format("'{}' is no ELF file, so it has no symbols", path));
     }

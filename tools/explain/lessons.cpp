@@ -91,15 +91,19 @@ Lesson load_lesson(const std::string& name_or_path)
     return read_lesson(name_or_path);
 }
 
-std::vector<scenario::Outcome>
-tell(const Lesson& lesson, scenario::RunOptions options, Timelines& timelines,
-     const std::function<analysis::TimelineRecorder*(const Watched&)>& watch)
+std::vector<scenario::Outcome> tell(const Lesson& lesson, scenario::RunOptions options,
+                                    Timelines& timelines,
+                                    const std::function<void(const Watched&)>& log)
 {
     bool has_begun = false;
     options.only_tells = true;
     options.watch = [&](const std::string& title, scenario::Bench& bench) {
         has_begun = true;
-        return watch({title, bench.profile(), bench.observers(), bench.units()});
+        const Watched machine{title, bench.profile(), bench.observers(), bench.units()};
+        if (log) {
+            log(machine);
+        }
+        return timelines.watch(machine);
     };
     std::vector<scenario::Outcome> outcomes;
     lesson.source.quoting_errors([&] {
@@ -135,7 +139,7 @@ LessonPage::LessonPage(const Lesson& lesson, const scenario::RunOptions& options
         varied.surroundings.print = [](std::string_view) {};
         Timelines& timelines = variants_.emplace_back(window);
         try {
-            tell(lesson, varied, timelines, std::bind_front(&Timelines::watch, &timelines));
+            tell(lesson, varied, timelines);
         } catch (const model::InputError& error) {
             throw model::InputError(
                 fmt::format("with the slider at {}={}: {}", page.slider, value, error.what()));

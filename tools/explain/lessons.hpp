@@ -28,9 +28,9 @@ Lesson load_lesson(const std::string& name_or_path);
 
 /// Runs a lesson into `timelines`, and returns its outcomes. Throws InputError if a case cannot be
 /// run as it is written, or if none can be told.
-std::vector<scenario::Outcome>
-tell(const Lesson& lesson, scenario::RunOptions options, Timelines& timelines,
-     const std::function<analysis::TimelineRecorder*(const Watched&)>& watch);
+std::vector<scenario::Outcome> tell(const Lesson& lesson, scenario::RunOptions options,
+                                    Timelines& timelines,
+                                    const std::function<void(const Watched&)>& log = {});
 
 /// A lesson's page, with a run of the model for each position of its slider.
 class LessonPage {

@@ -27,8 +27,7 @@ std::optional<std::string> page_of(const Lesson& lesson, const scenario::RunOpti
 {
     try {
         Timelines timelines({});
-        for (const scenario::Outcome& outcome :
-             tell(lesson, options, timelines, std::bind_front(&Timelines::watch, &timelines))) {
+        for (const scenario::Outcome& outcome : tell(lesson, options, timelines)) {
             if (outcome.has_stopped) {
                 say(fmt::format("in the lesson '{}': {}", lesson.name, outcome.message));
             }

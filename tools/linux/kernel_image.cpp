@@ -92,39 +92,24 @@ std::string unpack_payload(std::string_view file)
     return unpack(payload, size);
 }
 
-void read_segments(std::string_view elf, KernelImage& kernel)
+void read_segments(std::string_view file, KernelImage& kernel)
 {
-    expect(elf.starts_with(ELFMAG), "is not a Linux kernel: neither a bzImage nor a vmlinux");
-    const auto header = value_at<Elf64_Ehdr>(elf, 0);
-    expect(header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64,
-           "is not a kernel for x86-64");
-    expect(header.e_type == ET_EXEC, "is an ELF file, but not a Linux kernel");
-    const std::string_view table = part(elf, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
-    bool has_entry = false;
-    for (u64 offset = 0; offset < table.size(); offset += sizeof(Elf64_Phdr)) {
-        const auto segment = value_at<Elf64_Phdr>(table, offset);
-        if (segment.p_type != PT_LOAD || segment.p_memsz == 0) {
-            continue;
-        }
-        expect(segment.p_filesz <= segment.p_memsz && segment.p_paddr < address_limit &&
-                   segment.p_memsz <= address_limit - segment.p_paddr,
-               "has a segment that does not fit below 4 GiB");
-        kernel.segments.push_back(
-            {{segment.p_paddr}, part(elf, segment.p_offset, segment.p_filesz), segment.p_memsz});
-        for (const u64 base : {segment.p_paddr, segment.p_vaddr}) {
-            if (!has_entry && header.e_entry - base < segment.p_filesz) {
-                kernel.entry = {segment.p_paddr + (header.e_entry - base)};
-                has_entry = true;
-            }
-        }
+    expect(file.starts_with(ELFMAG), "is not a Linux kernel: neither a bzImage nor a vmlinux");
+    const BootElf elf(file);
+    expect(elf.is_64_bit && elf.machine == EM_X86_64, "is not a kernel for x86-64");
+    expect(elf.type == ET_EXEC, "is an ELF file, but not a Linux kernel");
+    for (const BootSegment& segment : elf.segments) {
+        expect(segment.ends_by(address_limit), "has a segment that does not fit below 4 GiB");
     }
-    expect(has_entry, "has its entry point in none of its segments");
+    expect(elf.entry.has_value(), "has its entry point in none of its segments");
+    kernel.segments = elf.segments;
+    kernel.entry = elf.entry.value();
 }
 
 std::string vmlinux_release(const KernelImage& kernel)
 {
     constexpr std::string_view banner = "Linux version ";
-    for (const KernelSegment& segment : kernel.segments) {
+    for (const BootSegment& segment : kernel.segments) {
         std::string_view rest = segment.bytes;
         while (const void* found =
                    ::memmem(rest.data(), rest.size(), banner.data(), banner.size())) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/types.hpp"
+#include "tools/pc/boot_elf.hpp"
 
 #include <filesystem>
 #include <memory>
@@ -10,12 +10,6 @@
 
 namespace tracesim::tools {
 
-struct KernelSegment {
-    PhysicalAddress address;
-    std::string_view bytes;
-    u64 memory_size = 0;  ///< At least the size of `bytes`; the rest is zero.
-};
-
 /// Where the setup header lies, in a bzImage and in boot_params alike.
 inline constexpr u64 setup_header_offset = 0x1F1;
 
@@ -23,7 +17,7 @@ inline constexpr u64 setup_header_offset = 0x1F1;
 struct KernelImage {
     std::string release;  ///< As `uname -r` prints it.
     PhysicalAddress entry;
-    std::vector<KernelSegment> segments;  ///< At least one. All end below 4 GiB.
+    std::vector<BootSegment> segments;    ///< At least one. All end below 4 GiB.
     std::string setup_header;             ///< Empty for a vmlinux.
     std::shared_ptr<const void> storage;  ///< Of the segments' bytes.
 };

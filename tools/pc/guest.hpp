@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/checker/finding.hpp"
 #include "model/input_error.hpp"
 #include "platform/pc/machine.hpp"
 #include "platform/sharing/session.hpp"
@@ -16,8 +17,10 @@ public:
     /// The host's files that it is made from.
     virtual std::vector<std::string> files() const = 0;
     virtual u64 memory_size() const = 0;
-    /// What the host shares with it. A guest that has none writes its output to the console.
-    virtual std::optional<sharing::Session> session() const = 0;
+    /// A guest that has none writes its output to the console.
+    virtual bool has_session() const { return false; }
+    /// What the host shares with a guest that has one.
+    virtual sharing::Session session() const { return {}; }
 
     /// Fills the memory, which is all zero, and returns the state to start from.
     virtual pc::MachineState load(const model::Profile& profile, pc::GuestMemory& memory) = 0;
@@ -26,9 +29,9 @@ public:
     virtual std::string_view earlier_console() const { return {}; }
 
     /// Who is to blame for the access that the core is making.
-    virtual LinearAddress author_of_access(pc::Machine& machine, const pc::GuestMemory& /*memory*/)
+    virtual analysis::Place author_of_access(pc::Machine& machine, const pc::GuestMemory& memory)
     {
-        return machine.core().current_instruction();
+        return place_of(machine.core().current_instruction(), machine, memory);
     }
 
     /// Where each function of that name starts. There is at least one.
@@ -40,6 +43,12 @@ public:
     /// "start+0x10", or empty. The memory is that of the machine that it last loaded.
     virtual std::string name_of(LinearAddress address, pc::Machine& machine,
                                 const pc::GuestMemory& memory) = 0;
+
+    analysis::Place place_of(LinearAddress address, pc::Machine& machine,
+                             const pc::GuestMemory& memory)
+    {
+        return {.address = address, .symbol = name_of(address, machine, memory)};
+    }
 };
 
 }  // namespace tracesim::tools

@@ -171,7 +171,7 @@ int run_guest(Guest& guest, const Arguments& arguments)
     GuestRun::Options options{check.findings(), arguments.number("max-instructions", 1)};
     if (console != nullptr) {
         options.console = [console](std::string_view text) { console->write(text); };
-    } else if (!guest.session()) {
+    } else if (!guest.has_session()) {
         options.console = print_output;
     }
 

@@ -25,8 +25,7 @@ GuestRun::GuestRun(Guest& guest, const model::Profile& profile, Options options)
                 return analysis::Place{.file = "the kernel's boot"};
             }
             // By the time of a finding, the module that made the access may be gone.
-            const LinearAddress address = guest_.author_of_access(machine_, memory_);
-            return analysis::Place{.address = address, .symbol = name_of(address)};
+            return guest_.author_of_access(machine_, memory_);
         };
         machine_.units().watch(checker_.emplace(profile, observers_, machine_.units().probe(),
                                                 *options_.findings, locate));
@@ -39,19 +38,19 @@ GuestRun::GuestRun(Guest& guest, const model::Profile& profile, Options options)
 
 std::unique_ptr<sharing::FileServer> GuestRun::share()
 {
-    std::optional<sharing::Session> session = guest_.session();
-    if (!session) {
+    if (!guest_.has_session()) {
         return nullptr;
     }
+    sharing::Session session = guest_.session();
     if (options_.captured_output) {
         no_input_ = process::HostDescriptor::holding("");
-        session->input = no_input_.number();
-        session->output = session->error = *options_.captured_output;
+        session.input = no_input_.number();
+        session.output = session.error = *options_.captured_output;
     }
-    session->nanoseconds = [this, mhz = profile_.integer("clock.core_mhz")] {
+    session.nanoseconds = [this, mhz = profile_.integer("clock.core_mhz")] {
         return static_cast<u64>(__uint128_t{elapsed().value} * 1000 / mhz);
     };
-    return std::make_unique<sharing::FileServer>(std::move(*session));
+    return std::make_unique<sharing::FileServer>(std::move(session));
 }
 
 std::optional<GuestRun::Ending> GuestRun::advance(u64 steps)
@@ -61,7 +60,7 @@ std::optional<GuestRun::Ending> GuestRun::advance(u64 steps)
         const LinearAddress rip = machine_.core().registers().rip;
         return Ending{exit_status::limit_reached,
                       fmt::format("stopped after {} instructions, at {}", retired,
-                                  analysis::Place{.address = rip, .symbol = name_of(rip)}.text())};
+                                  guest_.place_of(rip, machine_, memory_).text())};
     }
     const pc::Outcome outcome =
         machine_.run(std::min(steps, options_.max_instructions.value_or(~u64{0}) - retired));

@@ -5,8 +5,8 @@
 #include "platform/pc/entry_state.hpp"
 
 #include <boost/core/demangle.hpp>
+#include <elf.h>
 #include <fmt/format.h>
-#include <gelf.h>
 
 #include <algorithm>
 #include <cstring>
@@ -62,56 +62,43 @@ void Image::refuse(std::string_view why) const
     throw model::InputError(fmt::format("{} {}", path_, why));
 }
 
+BootElf Image::read_elf() const
+{
+    try {
+        return BootElf(bytes_);
+    } catch (const model::InputError& error) {
+        refuse(error.what());
+    }
+}
+
 void Image::read_segments()
 {
-    ::elf_version(EV_CURRENT);
-    const std::unique_ptr<Elf, int (*)(Elf*)> elf(::elf_memory(bytes_.data(), bytes_.size()),
-                                                  ::elf_end);
-    GElf_Ehdr header{};
-    if (::gelf_getehdr(elf.get(), &header) == nullptr) {
-        refuse("is no bare-metal image: its ELF header is cut short or damaged");
-    }
-    if (header.e_machine != EM_X86_64 && header.e_machine != EM_386) {
+    const BootElf elf = read_elf();
+    if (elf.machine != EM_X86_64 && elf.machine != EM_386) {
         refuse("is not for x86");
     }
-    if (header.e_machine == EM_386 && !is_multiboot_) {
+    if (elf.machine == EM_386 && !is_multiboot_) {
         refuse("has 32-bit code, but no Multiboot header in its first 8 KiB");
     }
-    std::optional<LinearAddress> entry;
-    for (int index = 0; index < header.e_phnum; ++index) {
-        GElf_Phdr segment{};
-        if (::gelf_getphdr(elf.get(), index, &segment) == nullptr ||
-            segment.p_offset > bytes_.size() ||
-            segment.p_filesz > bytes_.size() - segment.p_offset) {
-            refuse("is cut short");
-        }
-        if (segment.p_type == PT_INTERP || segment.p_type == PT_TLS) {
-            refuse("is a Linux program and no bare-metal image; `tracesim record` runs those");
-        }
-        if (segment.p_type != PT_LOAD || segment.p_memsz == 0) {
-            continue;
-        }
-        if (segment.p_paddr < pc::end_of_loader_data.value) {
+    if (elf.is_linux_program) {
+        refuse("is a Linux program and no bare-metal image; `tracesim record` runs those");
+    }
+    for (const BootSegment& segment : elf.segments) {
+        if (segment.address < pc::end_of_loader_data) {
             refuse(fmt::format("has a segment at {:#x}, but memory below {:#x} is the loader's",
-                               segment.p_paddr, pc::end_of_loader_data.value));
+                               segment.address.value, pc::end_of_loader_data.value));
         }
-        const u64 size = std::max(segment.p_memsz, segment.p_filesz);
-        if (segment.p_paddr > memory_size_ || size > memory_size_ - segment.p_paddr) {
+        if (!segment.ends_by(memory_size_)) {
             refuse(fmt::format("has a segment of {} bytes at {:#x}, beyond the {} MiB of --memory",
-                               size, segment.p_paddr, memory_size_ / pc::mebibyte));
-        }
-        segments_.push_back(
-            {{segment.p_paddr}, {segment.p_vaddr}, segment.p_offset, segment.p_filesz});
-        for (const u64 start : {segment.p_paddr, segment.p_vaddr}) {
-            if (header.e_entry - start < segment.p_filesz) {
-                entry = {segment.p_paddr + (header.e_entry - start)};
-            }
+                               segment.memory_size, segment.address.value,
+                               memory_size_ / pc::mebibyte));
         }
     }
-    if (!entry) {
+    if (!elf.entry) {
         refuse("is no bare-metal image: none of its segments holds an entry point");
     }
-    entry_ = *entry;
+    segments_ = elf.segments;
+    entry_ = {elf.entry->value};
 }
 
 x86::CoreState Image::enter_by_multiboot(pc::GuestMemory& memory) const
@@ -128,9 +115,8 @@ x86::CoreState Image::enter_by_multiboot(pc::GuestMemory& memory) const
 
 pc::MachineState Image::load(const model::Profile& /*profile*/, pc::GuestMemory& memory)
 {
-    for (const Segment& segment : segments_) {
-        memory.write(segment.place,
-                     std::as_bytes(std::span(bytes_).subspan(segment.offset, segment.file_size)));
+    for (const BootSegment& segment : segments_) {
+        memory.write(segment.address, std::as_bytes(std::span(segment.bytes)));
     }
     memory.write(pc::boot_command_line, std::as_bytes(std::span(command_line_)));
     if (is_multiboot_) {
@@ -146,8 +132,8 @@ std::set<LinearAddress> Image::addresses_of(const std::string& name) const
 {
     std::set<LinearAddress> addresses;
     for (const CodeSymbol& symbol : symbols_) {
-        for (const Segment& segment : segments_) {
-            if (symbol.name == name && symbol.offset - segment.offset < segment.file_size) {
+        for (const BootSegment& segment : segments_) {
+            if (symbol.name == name && symbol.offset - segment.offset < segment.bytes.size()) {
                 addresses.insert(segment.linked_at + (symbol.offset - segment.offset));
             }
         }
@@ -161,8 +147,8 @@ std::set<LinearAddress> Image::addresses_of(const std::string& name) const
 std::string Image::name_of(LinearAddress address, pc::Machine& /*machine*/,
                            const pc::GuestMemory& /*memory*/)
 {
-    for (const Segment& segment : segments_) {
-        if (address - segment.linked_at >= segment.file_size) {
+    for (const BootSegment& segment : segments_) {
+        if (address - segment.linked_at >= segment.bytes.size()) {
             continue;
         }
         const u64 offset = segment.offset + (address - segment.linked_at);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/events/elf_symbols.hpp"
+#include "tools/pc/boot_elf.hpp"
 #include "tools/pc/guest.hpp"
 
 namespace tracesim::tools {
@@ -9,24 +10,18 @@ namespace tracesim::tools {
 class Image final : public Guest {
 public:
     Image(std::string path, u64 memory_size, std::string command_line);
+    Image(const Image&) = delete;  // The segments point into the bytes.
 
     std::vector<std::string> command() const override { return {path_}; }
     std::vector<std::string> files() const override { return {path_}; }
     u64 memory_size() const override { return memory_size_; }
-    std::optional<sharing::Session> session() const override { return std::nullopt; }
     pc::MachineState load(const model::Profile& profile, pc::GuestMemory& memory) override;
     std::set<LinearAddress> addresses_of(const std::string& name) const override;
     std::string name_of(LinearAddress address, pc::Machine& machine,
                         const pc::GuestMemory& memory) override;
 
 private:
-    struct Segment {
-        PhysicalAddress place;
-        LinearAddress linked_at;
-        u64 offset = 0;
-        u64 file_size = 0;
-    };
-
+    BootElf read_elf() const;
     void read_segments();
     x86::CoreState enter_by_multiboot(pc::GuestMemory& memory) const;
     [[noreturn]] void refuse(std::string_view why) const;
@@ -37,7 +32,7 @@ private:
     std::string bytes_;
     bool is_multiboot_ = false;
     LinearAddress entry_;
-    std::vector<Segment> segments_;
+    std::vector<BootSegment> segments_;
     std::vector<CodeSymbol> symbols_;
 };
 

@@ -83,7 +83,7 @@ LinearAddress find_symbol_printer(const KernelImage& kernel)
 {
     using namespace std::string_view_literals;
     constexpr std::string_view name = "sprint_symbol\0"sv;
-    for (const KernelSegment& segment : kernel.segments) {
+    for (const BootSegment& segment : kernel.segments) {
         const std::string_view bytes = segment.bytes;
         for (std::size_t at = bytes.find(name); at != bytes.npos; at = bytes.find(name, at + 1)) {
             std::array<i32, 2> offsets{};

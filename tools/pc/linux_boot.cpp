@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "model/profiles/clocks.hpp"
 #include <algorithm>
 
 namespace tracesim::tools {
@@ -100,7 +101,7 @@ SavedMachine load(const KernelFiles& kernel, const std::string& command_line,
     const KernelImage image = load_kernel(kernel.image);
     const std::string ramdisk = make_initramfs(kernel);
     u64 end = 0;
-    for (const KernelSegment& segment : image.segments) {
+    for (const BootSegment& segment : image.segments) {
         end = std::max(end, segment.address.value + segment.memory_size);
     }
     if (const u64 needed = end + ramdisk.size() + least_spare_memory; needed > memory.size()) {
@@ -108,7 +109,7 @@ SavedMachine load(const KernelFiles& kernel, const std::string& command_line,
             "too little memory: {} needs over {} MiB just to be loaded, and --memory is {}",
             kernel.image.string(), needed / pc::mebibyte, memory.size() / pc::mebibyte));
     }
-    for (const KernelSegment& segment : image.segments) {
+    for (const BootSegment& segment : image.segments) {
         memory.write(segment.address, bytes_of(segment.bytes));
     }
     write_boot_parameters(image, command_line, profile, memory);
@@ -205,7 +206,7 @@ SavedMachine boot_linux(const KernelFiles& kernel, const std::string& command_li
     machine.start(saved.state);
 
     const x86::Core& core = machine.core();
-    const Cycles latest{most_boot_seconds * profile.integer("clock.core_mhz") * 1'000'000};
+    const Cycles latest{most_boot_seconds * core_hz(profile)};
     using enum pc::Outcome::Kind;
     pc::Outcome outcome;
     while (outcome.kind == paused && core.steps() < most_boot_steps && core.now() < latest) {

@@ -30,6 +30,13 @@ model::Profile profile_for_boot(model::Profile profile)
 
 constexpr u64 accessor_frame_bytes = 64;
 
+bool is_accessor(const analysis::Place& place)
+{
+    return std::ranges::any_of(
+        std::array{"read_msr", "write_msr", "rdmsr", "wrmsr"},
+        [&](const char* part) { return place.symbol.find(part) != std::string::npos; });
+}
+
 /// Paravirtual calls are patched into direct ones.
 bool follows_a_call(LinearAddress address, pc::Machine& machine)
 {
@@ -71,7 +78,7 @@ LinuxGuest::LinuxGuest(KernelFiles kernel, std::string appended, u64 memory_size
 {
 }
 
-std::optional<sharing::Session> LinuxGuest::session() const
+sharing::Session LinuxGuest::session() const
 {
     return host_session(command_, kernel_);
 }
@@ -91,14 +98,9 @@ pc::MachineState LinuxGuest::load(const model::Profile& profile, pc::GuestMemory
 
 // A kernel that can run paravirtualised reaches MSRs through functions such as native_write_msr.
 // Their frames are small, so the caller is the first return address near the top of the stack.
-LinearAddress LinuxGuest::author_of_access(pc::Machine& machine, const pc::GuestMemory& memory)
+analysis::Place LinuxGuest::author_of_access(pc::Machine& machine, const pc::GuestMemory& memory)
 {
-    const auto is_accessor = [&](LinearAddress address) {
-        const std::string name = name_of(address, machine, memory);
-        return std::ranges::any_of(std::array{"read_msr", "write_msr", "rdmsr", "wrmsr"},
-                                   [&](const char* part) { return name.find(part) != name.npos; });
-    };
-    const LinearAddress instruction = machine.core().current_instruction();
+    analysis::Place instruction = Guest::author_of_access(machine, memory);
     if (!is_accessor(instruction)) {
         return instruction;
     }
@@ -106,8 +108,11 @@ LinearAddress LinuxGuest::author_of_access(pc::Machine& machine, const pc::Guest
     for (u64 offset = 0; offset < accessor_frame_bytes; offset += sizeof top) {
         LinearAddress word;
         machine.linear_memory().read(top + offset, {reinterpret_cast<u8*>(&word), sizeof word});
-        if (follows_a_call(word, machine) && !is_accessor(word)) {
-            return word;
+        if (!follows_a_call(word, machine)) {
+            continue;
+        }
+        if (analysis::Place caller = place_of(word, machine, memory); !is_accessor(caller)) {
+            return caller;
         }
     }
     return instruction;

@@ -20,10 +20,11 @@ public:
     std::vector<std::string> command() const override { return command_; }
     std::vector<std::string> files() const override { return {kernel_.image.string()}; }
     u64 memory_size() const override { return memory_size_; }
-    std::optional<sharing::Session> session() const override;
+    bool has_session() const override { return true; }
+    sharing::Session session() const override;
     std::string_view earlier_console() const override { return booted_.console; }
     pc::MachineState load(const model::Profile& profile, pc::GuestMemory& memory) override;
-    LinearAddress author_of_access(pc::Machine& machine, const pc::GuestMemory& memory) override;
+    analysis::Place author_of_access(pc::Machine& machine, const pc::GuestMemory& memory) override;
     std::string name_of(LinearAddress address, pc::Machine& machine,
                         const pc::GuestMemory& memory) override;
 

@@ -49,7 +49,7 @@ race::Result RacingGuest::run(const race::Trial& trial, bool draws_lanes)
     GuestRun::Options options{findings_ != nullptr ? &findings.emplace(*findings_) : nullptr,
                               max_instructions_};
     options.captured_output = output.number();
-    if (!guest_.session()) {
+    if (!guest_.has_session()) {
         options.console = [&](std::string_view text) {
             std::ofstream(output.link(), std::ios::app) << text;
         };

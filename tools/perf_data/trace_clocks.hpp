@@ -1,20 +1,17 @@
 #pragma once
 
-#include "model/profiles/profile.hpp"
+#include "model/profiles/clocks.hpp"
 
 namespace tracesim::tools {
 
 /// What a decoder needs in order to turn MTC and CYC packets into TSC ticks.
 struct TraceClocks {
     explicit TraceClocks(const model::Profile& profile)
-        : tsc_ticks(profile.cpuid(leaf_crystal).ebx),
-          crystal_ticks(profile.cpuid(leaf_crystal).eax),
-          nominal_ratio(profile.integer("clock.core_mhz") / bus_mhz)
+        : tsc_ticks(profile.cpuid(model::crystal_leaf).ebx),
+          crystal_ticks(profile.cpuid(model::crystal_leaf).eax),
+          nominal_ratio(nominal_bus_ratio(profile))
     {
     }
-
-    static constexpr u32 leaf_crystal = 0x15;
-    static constexpr u64 bus_mhz = 100;
 
     // These two take equally long (PT-06).
     u64 tsc_ticks;

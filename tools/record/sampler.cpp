@@ -2,6 +2,7 @@
 
 #include "tools/record/user_branches.hpp"
 
+#include "model/profiles/clocks.hpp"
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -54,7 +55,7 @@ Sampler::Sampler(HostedKernel& kernel, RecordWriter& writer, const model::Profil
                  firmware::LbrDriver* lbr, const SamplingChoices& choices)
     : kernel_(kernel), writer_(writer), profile_(profile), driver_(kernel, this, lbr),
       content_(content), choices_(choices), jitter_(profile.random_stream("period jitter")),
-      cycles_per_second_(profile.integer("clock.core_mhz") * 1'000'000)
+      cycles_per_second_(core_hz(profile))
 {
     const bool has_pebs =
         std::ranges::any_of(events, [](const CounterEvent& event) { return event.precision > 0; });

@@ -81,7 +81,7 @@ Views::Views(const Arguments& arguments, OutputSet& outputs, bool always_records
     }
 }
 
-analysis::TimelineRecorder* Views::watch(const Watched& machine)
+void Views::log(const Watched& machine)
 {
     if (log_ != nullptr) {
         end_log();
@@ -90,6 +90,11 @@ analysis::TimelineRecorder* Views::watch(const Watched& machine)
                                        : log_gate_.emplace(machine.observers, window_).inside(),
                                    [this](std::string_view line) { log_->write(line); });
     }
+}
+
+analysis::TimelineRecorder* Views::watch(const Watched& machine)
+{
+    log(machine);
     return records_ ? timelines_.watch(machine) : nullptr;
 }
 

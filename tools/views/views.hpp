@@ -21,7 +21,9 @@ public:
     bool has_page() const { return page_ != nullptr; }
     bool wants_anything() const { return records_ || log_ != nullptr; }
 
-    /// Returns what records the run, or null.
+    /// Sends what it observes to the log, if there is one.
+    void log(const Watched& machine);
+    /// The same, and returns what records the run, or null.
     analysis::TimelineRecorder* watch(const Watched& machine);
     /// Adds a line that is no observation, if the window is open.
     void add_to_log(Cycles now, std::string_view line);

@@ -148,7 +148,8 @@ void system_call(Cpu& cpu, const Instruction& instruction)
     registers[rcx] = instruction.next_address().value;
     registers[r11] = registers.rflags();
     registers.rip = {cpu.system.lstar};
-    if (!cpu.has_board) {  // The host's kernel saves the task's own selectors and flags.
+    if (!cpu.environment
+             .has_board()) {  // The host's kernel saves the task's own selectors and flags.
         cpu.mmu.set_ring(Ring::kernel);
         return;
     }

@@ -1,6 +1,7 @@
 // Flag control, hints, and the instructions that ask something of the processor or the kernel.
 
 #include "model/profiles/profile.hpp"
+#include "platform/core/extensions.hpp"
 #include "platform/core/semantics/instruction_set.hpp"
 #include "platform/core/semantics/operands.hpp"
 #include "platform/core/semantics/stack.hpp"
@@ -130,7 +131,7 @@ Handler bind_segment_base(Decoded& decoded)
 template <class Source>
 void write_to_trace(Cpu& cpu, const Instruction& instruction)
 {
-    if (!cpu.has_ptwrite) {
+    if (!has_ptwrite(cpu.profile)) {
         throw Fault{Vector::invalid_opcode};
     }
     cpu.system_effects.ptwrite = {Source::read(cpu, instruction),

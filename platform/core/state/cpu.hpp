@@ -28,6 +28,8 @@ public:
     virtual void flush_line(PhysicalAddress address) = 0;
     virtual void forget_branches() = 0;
     virtual void breakpoints_changed() = 0;
+    /// Without one, the host is the kernel and no instruction runs in ring 0.
+    virtual bool has_board() const = 0;
     /// For an access that is about to be made. It first brings the units up to date.
     virtual Board& board() = 0;
 };
@@ -62,9 +64,6 @@ struct Cpu {
     Environment& environment;
     Mmu mmu;
     SystemRegisters system;
-    /// Without one, the host is the kernel and no instruction runs in ring 0.
-    bool has_board = false;
-    bool has_ptwrite = false;
     /// Of the instruction being executed, until the units have them. They need Effects::attention.
     model::SystemEffects system_effects;
 };

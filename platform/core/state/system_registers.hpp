@@ -63,9 +63,6 @@ inline constexpr u64 general_detect = model::bit(13);
 inline constexpr u64 writable = 0xffff'23ff;
 }  // namespace dr7
 
-/// MAXPHYADDR.
-inline constexpr unsigned physical_address_bits = 46;
-
 /// GDTR, IDTR, LDTR or TR. Only the last two have a selector.
 struct TableRegister {
     LinearAddress base;

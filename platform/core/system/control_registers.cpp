@@ -1,5 +1,6 @@
 #include "platform/core/system/control_registers.hpp"
 
+#include "model/address_sizes.hpp"
 #include "model/profiles/profile.hpp"
 #include "platform/core/system/board.hpp"
 
@@ -136,7 +137,7 @@ void write_control_register(Cpu& cpu, unsigned number, u64 value)
         cpu.system.cr2 = value;
         return;
     case 3:
-        require(value >> physical_address_bits == 0);
+        require(value >> model::physical_address_bits == 0);
         cpu.mmu.set_cr3(value);
         cpu.system_effects.cr3 = value;
         return;

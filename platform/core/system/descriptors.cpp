@@ -67,7 +67,7 @@ std::optional<Descriptor> find_descriptor(Cpu& cpu, u16 selector)
     if (is_null(selector)) {
         return std::nullopt;
     }
-    if (!cpu.has_board) {
+    if (!cpu.environment.has_board()) {
         const auto selects = [&](Segment segment) {
             return is_null(selector ^ cpu.registers.selector[segment]);
         };

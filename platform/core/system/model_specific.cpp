@@ -1,6 +1,6 @@
 #include "platform/core/system/model_specific.hpp"
 
-#include "model/profiles/profile.hpp"
+#include "model/profiles/clocks.hpp"
 #include "platform/core/system/board.hpp"
 #include "platform/core/system/control_registers.hpp"
 #include "platform/core/system/extended_state.hpp"
@@ -40,7 +40,6 @@ constexpr u32 tsc_aux = 0xc000'0103;
 
 constexpr u64 feature_control_locked = bit(0);
 constexpr u64 indirect_branch_barrier = bit(0);
-constexpr u64 bus_mhz = 100;
 constexpr model::Field highest_non_turbo_ratio{15, 8};
 /// Later than any revision with which an operating system works around an erratum.
 constexpr u64 microcode_revision = u64{0x7fff'ffff} << 32;
@@ -108,7 +107,7 @@ std::optional<u64> read_computed(Cpu& cpu, u32 address)
     case msr::microcode_revision:
         return microcode_revision;
     case msr::platform_info:
-        return highest_non_turbo_ratio.with(cpu.profile.integer("clock.core_mhz") / bus_mhz);
+        return highest_non_turbo_ratio.with(nominal_bus_ratio(cpu.profile));
     case msr::efer:
         return cpu.system.efer;
     default:

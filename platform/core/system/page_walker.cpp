@@ -1,4 +1,5 @@
 #include "platform/core/system/page_walker.hpp"
+#include "model/address_sizes.hpp"
 
 namespace tracesim::x86 {
 
@@ -15,8 +16,8 @@ constexpr u64 dirty = bit(6);
 constexpr u64 large = bit(7);
 constexpr unsigned large_page_pat = 12;
 constexpr u64 no_execute = bit(63);
-constexpr Field frame_address{physical_address_bits - 1, 12};
-constexpr Field beyond_memory{51, physical_address_bits};
+constexpr Field frame_address{model::physical_address_bits - 1, 12};
+constexpr Field beyond_memory{51, model::physical_address_bits};
 
 constexpr unsigned index_bits = 9;
 

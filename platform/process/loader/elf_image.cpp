@@ -2,8 +2,7 @@
 
 #include "platform/process/memory/regions.hpp"
 
-#include <libelf.h>
-
+#include "platform/process/loader/elf_handle.hpp"
 #include <algorithm>
 #include <cerrno>
 #include <climits>
@@ -48,9 +47,7 @@ Elf64_Ehdr read_header(const File& file, u64 file_size)
 
 std::vector<Elf64_Phdr> read_program_headers(const File& file)
 {
-    ::elf_version(EV_CURRENT);
-    const std::unique_ptr<Elf, int (*)(Elf*)> elf(::elf_begin(file.host(), ELF_C_READ, nullptr),
-                                                  ::elf_end);
+    const ElfHandle elf = open_elf(file.host());
     std::size_t count = 0;
     const Elf64_Phdr* table = elf ? ::elf64_getphdr(elf.get()) : nullptr;
     if (table == nullptr || ::elf_getphdrnum(elf.get(), &count) != 0) {
