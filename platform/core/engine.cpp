@@ -7,30 +7,12 @@
 namespace tracesim::x86 {
 
 using model::Event;
-using model::EventSet;
 
 namespace {
 
 u64 saturating_add(u64 left, u64 right)
 {
     return left + std::min(right, ~left);
-}
-
-void copy_for_pebs(const Registers& from, model::RegisterState& to)
-{
-    static_assert(sizeof(to.xmm) == sizeof(from.floats.xmm));
-    to.rflags = from.rflags();
-    std::copy_n(from.general.begin(), to.general.size(), to.general.begin());
-    std::memcpy(to.xmm.data(), from.floats.xmm.data(), sizeof(to.xmm));
-}
-
-model::CodeMode code_mode_of(const SystemRegisters& system)
-{
-    using enum model::CodeMode;
-    if (!system.in_long_mode()) {
-        return legacy;
-    }
-    return system.code_is_long ? bits64 : compatibility;
 }
 
 }  // namespace
@@ -213,119 +195,6 @@ void Engine::catch_up(LinearAddress next_address)
 void Engine::hand_over_tally(u64 instructions, Cycles cycle, LinearAddress next_address)
 {
     units_.hand_over(tally_.tally(cycle, next_address, ring_, instructions));
-}
-
-void Engine::retire_exactly(const Instruction& instruction)
-{
-    const Effects& effects = cpu_.effects;
-    model::Retirement retirement{.cycle = now(),
-                                 .address = instruction.address,
-                                 .next_address = cpu_.registers.rip,
-                                 .ring = ring_,
-                                 .events = events_of(instruction),
-                                 .micro_ops = instruction.cost.micro_ops};
-    if (effects.has(Effects::branched)) {
-        retirement.branch = branch_of(instruction);
-    }
-    if (effects.has(Effects::loaded)) {
-        retirement.data = pipeline_.memory().last_load();
-    }
-    if (effects.has(Effects::stored)) {
-        (retirement.data ? retirement.also_stored : retirement.data) =
-            pipeline_.memory().last_store();
-    }
-    if (effects.has(Effects::attention)) {
-        retirement.system = std::exchange(cpu_.system_effects, {});
-        follow_address_space();
-    }
-    retirement.registers_before = registers_before_ ? &*registers_before_ : nullptr;
-    unfinished_parts_ += effects.has(Effects::unfinished) ? 1 : 0;
-    if (!effects.has(Effects::ends_block | Effects::attention)) {
-        resume_at_ = &instruction + 1;
-        resume_version_ = blocks_.version();
-    }
-    if (watcher_ && !effects.has(Effects::unfinished)) {
-        watcher_(instruction.address, instruction.length);
-    }
-    deliver(retirement);
-}
-
-void Engine::enter_kernel(LinearAddress handler, const Fault& cause)
-{
-    if (stream_ != nullptr) {
-        stream_->entered_kernel(cause);
-    }
-    cpu_.mmu.set_ring(Ring::kernel);
-    report_interrupt(std::exchange(cpu_.registers.rip, handler), cause);
-}
-
-void Engine::return_to_user(LinearAddress target, bool by_iret)
-{
-    if (stream_ != nullptr) {
-        stream_->returned_to_user(target, by_iret, cpu_.mmu.cr3());
-    }
-    cpu_.mmu.set_ring(Ring::user);
-    model::Retirement retirement =
-        transfer(model::BranchKind::far, std::exchange(cpu_.registers.rip, target), 0);
-    retirement.system.transition = by_iret ? model::Transition::iret : model::Transition::none;
-    deliver(retirement);
-}
-
-void Engine::report_interrupt(LinearAddress from, const Fault& cause)
-{
-    model::Retirement retirement =
-        transfer(model::BranchKind::interrupt, from, cause.software_length);
-    retirement.branch->vector = static_cast<u8>(cause.vector);
-    if (cause.vector == Vector::page_fault) {
-        retirement.system.fault_address = cause.address;
-    }
-    deliver(retirement);
-}
-
-/// Describes a far transfer, from outside the instruction stream, that has just been made.
-model::Retirement Engine::transfer(model::BranchKind kind, LinearAddress from, u8 software_length)
-{
-    const LinearAddress target = cpu_.registers.rip;
-    model::Retirement retirement{.address = from, .next_address = target, .ring = ring_};
-    const u64 instruction = instructions_retired();
-    if (software_length != 0) {
-        pipeline_.retire_flat();
-        retirement.events = EventSet{Event::instructions} | model::branch_events(kind, true, false);
-        if (watcher_) {
-            watcher_(from, software_length);
-        }
-        if (twin_) {
-            twin_->retire_trap(from, retirement.events);
-        }
-    }
-    retirement.cycle = now();
-    retirement.branch = {now(), instruction, from,  target,       software_length,
-                         kind,  true,        false, traced_ring()};
-    return retirement;
-}
-
-void Engine::deliver(model::Retirement& retirement)
-{
-    copy_for_pebs(cpu_.registers, retirement.registers);
-    retirement.registers.sse_enabled = !cpu_.mode.has(DecodeMode::no_sse);
-    ring_ = traced_ring();
-    // A host in place of the kernel runs with interrupts masked.
-    const bool interrupt_flag = board_ != nullptr
-                                    ? (cpu_.registers.control_flags & rflags::interrupt) != 0
-                                    : ring_ == Ring::user;
-    if (std::exchange(interrupt_flag_, interrupt_flag) != interrupt_flag) {
-        retirement.system.interrupt_flag = interrupt_flag;
-    }
-    if (const model::CodeMode mode = code_mode_of(cpu_.system);
-        std::exchange(code_mode_, mode) != mode) {
-        retirement.system.code_segment = {mode};
-    }
-    if (const Cycles stall = units_.retire(retirement); stall != Cycles{0}) {
-        spend_observing(stall);
-    }
-    if (retirement.system.sleep) {
-        units_.set_halted(true);
-    }
 }
 
 void Engine::flush_line(PhysicalAddress address)

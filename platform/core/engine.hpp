@@ -73,6 +73,7 @@ private:
     Ring traced_ring() const { return cpu_.mmu.ring() == Ring::kernel ? Ring::kernel : Ring::user; }
     void start_tally();
     void catch_up(LinearAddress next_address);
+    void hand_over_tally(u64 instructions, Cycles cycle, LinearAddress next_address);
 
     // engine_loop.cpp has these.
     template <bool flat, bool watched>
@@ -89,14 +90,15 @@ private:
     template <bool flat>
     static CallsToEngine calls_to_engine();
     bool add_to_tally(const Instruction& instruction);
+    model::EventSet events_of(const Instruction& instruction);
+    model::Branch branch_of(const Instruction& instruction) const;
 
-    void hand_over_tally(u64 instructions, Cycles cycle, LinearAddress next_address);
+    // engine_retirements.cpp has these.
+    static void copy_for_pebs(const Registers& from, model::RegisterState& to);
     void retire_exactly(const Instruction& instruction);
     model::Retirement transfer(model::BranchKind kind, LinearAddress from, u8 software_length);
     void report_interrupt(LinearAddress from, const Fault& cause);
     void deliver(model::Retirement& retirement);
-    model::EventSet events_of(const Instruction& instruction);
-    model::Branch branch_of(const Instruction& instruction) const;
 
     platform::UnitPorts& units_;
     TimingConfig timing_;

@@ -1,8 +1,7 @@
 // The part of the engine that only a whole machine needs: interrupts, devices and breakpoints.
 
-#include "platform/core/engine.hpp"
-
 #include "model/msr.hpp"
+#include "platform/core/engine.hpp"
 #include "platform/core/system/control_registers.hpp"
 
 namespace tracesim::x86 {

@@ -1,8 +1,8 @@
 #include "platform/process/loader/elf_image.hpp"
 
+#include "platform/process/loader/elf_handle.hpp"
 #include "platform/process/memory/regions.hpp"
 
-#include "platform/process/loader/elf_handle.hpp"
 #include <algorithm>
 #include <cerrno>
 #include <climits>

@@ -140,10 +140,11 @@ private:
 SystemCallTable::SystemCallTable() : host_user_(::geteuid()), host_group_(::getegid())
 {
     for (const auto add_family :
-         {add_descriptor_calls, add_directory_calls, add_event_file_calls, add_futex_calls,
-          add_identity_calls, add_ioctl_calls, add_memory_calls, add_message_calls,
-          add_metadata_calls, add_polling_calls, add_process_calls, add_resource_calls,
-          add_signal_calls, add_socket_calls, add_system_v_calls, add_time_calls,
+         {add_child_calls,   add_descriptor_calls, add_directory_calls,    add_event_file_calls,
+          add_futex_calls,   add_identity_calls,   add_ioctl_calls,        add_lock_calls,
+          add_memory_calls,  add_message_calls,    add_metadata_calls,     add_polling_calls,
+          add_prctl_calls,   add_process_calls,    add_process_file_calls, add_resource_calls,
+          add_signal_calls,  add_socket_calls,     add_system_v_calls,     add_time_calls,
           add_transfer_calls}) {
         add_family(*this);
     }

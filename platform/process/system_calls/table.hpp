@@ -68,17 +68,21 @@ private:
 };
 
 // Each of these is in the source file of that name.
+void add_child_calls(SystemCallTable& table);
 void add_descriptor_calls(SystemCallTable& table);
 void add_directory_calls(SystemCallTable& table);
 void add_event_file_calls(SystemCallTable& table);
 void add_futex_calls(SystemCallTable& table);
 void add_identity_calls(SystemCallTable& table);
 void add_ioctl_calls(SystemCallTable& table);
+void add_lock_calls(SystemCallTable& table);
 void add_memory_calls(SystemCallTable& table);
 void add_message_calls(SystemCallTable& table);
 void add_metadata_calls(SystemCallTable& table);
 void add_polling_calls(SystemCallTable& table);
+void add_prctl_calls(SystemCallTable& table);
 void add_process_calls(SystemCallTable& table);
+void add_process_file_calls(SystemCallTable& table);
 void add_resource_calls(SystemCallTable& table);
 void add_signal_calls(SystemCallTable& table);
 void add_socket_calls(SystemCallTable& table);

@@ -17,16 +17,6 @@ constexpr u64 shortest_run = 200;
 /// What the other processes may still run once the first has exited.
 constexpr u64 instructions_of_grace = 50'000'000;
 
-constexpr Nanoseconds retry_interval = 10 * millisecond;
-constexpr Nanoseconds patience_with_reader = 200 * millisecond;
-
-Nanoseconds host_time()
-{
-    timespec now{};
-    ::clock_gettime(CLOCK_MONOTONIC, &now);
-    return to_nanoseconds(now);
-}
-
 /// Linux lets user code raise only these two with INT n. Any other is a #GP that names the gate.
 x86::Stop through_gates(x86::Stop stop)
 {
@@ -39,11 +29,6 @@ x86::Stop through_gates(x86::Stop stop)
         stop.fault = {x86::Vector::general_protection, gate};
     }
     return stop;
-}
-
-bool is_waiting(const Task& task)
-{
-    return task.wait && !task.process->is_stopped;
 }
 
 /// Whether an attempt is sure to fail while poll says that none of the wait's files is ready.
@@ -101,29 +86,6 @@ bool send_signals_due_to(Kernel& kernel, Process& process)
     const bool has_expired = expire_timers(process);
     return notice_hang_up(kernel, *process.session) || has_expired;
 }
-
-/// What the waiting tasks want of the world outside the guest.
-struct OutsideWaits {
-    explicit OutsideWaits(const std::list<Task>& tasks)
-    {
-        for (const Task& task : tasks) {
-            if (!is_waiting(task)) {
-                continue;
-            }
-            needs_retries |= task.wait->needs_retries;
-            for (const auto& [file, events] : task.wait->files) {
-                if (file->reach != Reach::guest) {
-                    descriptors.push_back({file->host(), events, 0});
-                }
-            }
-        }
-    }
-
-    bool any() const { return needs_retries || !descriptors.empty(); }
-
-    std::vector<pollfd> descriptors;
-    bool needs_retries = false;
-};
 
 }  // namespace
 
@@ -313,18 +275,6 @@ void Scheduler::handle(Task& task, const x86::Stop& stop)
     }
 }
 
-// How fast the user's pager or pipe drains the output should not reorder the guest's threads.
-bool Scheduler::wait_for_slow_reader(Task& task)
-{
-    if (!task.wait || task.wait->files.size() != 1 || HostSignals::forward(kernel_)) {
-        return false;
-    }
-    const auto& [file, events] = task.wait->files.front();
-    pollfd request{file->host(), events, 0};
-    return file->reach == Reach::shared && events == POLLOUT &&
-           HostSignals::wait({&request, 1}, patience_with_reader);
-}
-
 /// Those that cannot wait for the next look at all tasks.
 bool Scheduler::send_due_signals(Task& running)
 {
@@ -357,53 +307,6 @@ Nanoseconds Scheduler::next_deadline(const Task& running) const
 {
     return std::min(
         {others_deadline_, next_expiry(*running.process), kernel_.next_file_deadline()});
-}
-
-void Scheduler::idle()
-{
-    kernel_.refresh_simulated_files(kernel_.tasks.front());
-    const Nanoseconds deadline =
-        std::min(deadline_apart_from(nullptr), kernel_.next_file_deadline());
-    const bool has_deadline = deadline < out_of_reach;
-    OutsideWaits outside(kernel_.tasks);
-    if (!outside.any() && has_deadline) {
-        kernel_.processor.idle_until(deadline);
-        return;
-    }
-    if (!outside.any() && deadline == forever && !could_be_signalled()) {
-        kernel_.outcome = {Outcome::Kind::deadlock, 0, 0,
-                           "deadlock: every thread waits, and nothing is left that could wake one"};
-        return;
-    }
-
-    if (!outside.any() && !has_deadline && kernel_.find_process(first_pid)->is_stopped) {
-        // Only the user's shell can continue the guest now, and it must see the job stop first.
-        ::raise(SIGSTOP);
-    }
-
-    if (std::exchange(awaited_deadline_, deadline) != deadline) {
-        really_waited_ = 0;
-    }
-    const Nanoseconds left = std::max<Nanoseconds>(deadline - kernel_.now() - really_waited_, 0);
-    const Nanoseconds timeout = outside.needs_retries ? std::min(left, retry_interval) : left;
-    const Nanoseconds start = host_time();
-    const bool has_news = HostSignals::wait(outside.descriptors, timeout);
-    really_waited_ += host_time() - start;
-    if (has_deadline && (left == 0 || (!has_news && timeout == left))) {
-        kernel_.processor.idle_until(deadline);
-    }
-}
-
-/// Whether the guest may be waiting for the user to send it a signal.
-bool Scheduler::could_be_signalled() const
-{
-    return std::ranges::any_of(kernel_.tasks, [](const Task& task) {
-        const Process& process = *task.process;
-        const auto catches = [&](int signal) { return process.actions[signal].is_caught(); };
-        return process.is_stopped || (task.wait && task.wait->expects_signal) ||
-               (task.blocked & HostSignals::terminating) != 0 ||
-               std::ranges::any_of(std::array{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2}, catches);
-    });
 }
 
 }  // namespace tracesim::process

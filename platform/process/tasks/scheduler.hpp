@@ -5,6 +5,11 @@
 
 namespace tracesim::process {
 
+inline bool is_waiting(const Task& task)
+{
+    return task.wait && !task.process->is_stopped;
+}
+
 /// Gives the tasks their turns on the core, round robin, and lets time pass when none can run.
 class Scheduler {
 public:
@@ -31,6 +36,8 @@ private:
     void send_all_due_signals();
     Nanoseconds deadline_apart_from(const Process* excepted) const;
     Nanoseconds next_deadline(const Task& running) const;
+
+    // scheduler_waiting.cpp has these.
     bool wait_for_slow_reader(Task& task);
     void idle();
     bool could_be_signalled() const;

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "platform/pc/chipset.hpp"
+#include "platform/pc/devices/bus.hpp"
+#include "platform/pc/devices/host_ports.hpp"
+#include "platform/pc/devices/local_apic.hpp"
+#include "platform/pc/devices/pic.hpp"
+#include "platform/pc/devices/pit.hpp"
+#include "platform/pc/devices/ram.hpp"
+#include "platform/pc/devices/rtc.hpp"
+#include "platform/pc/devices/serial_port.hpp"
+#include "platform/pc/devices/virtio_9p.hpp"
+#include "platform/sharing/file_server.hpp"
+
+#include <deque>
+
+namespace tracesim::pc {
+
+namespace irq {
+inline constexpr unsigned timer = 0, com1 = 4, first_virtio = 9;
+}
+
+/// The modules, and how they are wired.
+struct Motherboard : sc_core::sc_module {
+    model::Initiator core_memory{"core_memory"};
+    model::Initiator core_ports{"core_ports"};
+    model::Initiator unit_memory{"unit_memory"};
+    Bus memory_bus{"memory_bus"};
+    Bus dma_bus{"dma_bus"};
+    Bus port_bus{"port_bus"};
+    sc_core::sc_vector<sc_core::sc_signal<bool>> lines{"lines", Pic::lines};
+    sc_core::sc_signal<bool> pic_output{"pic_output"};
+
+    Ram ram;
+    LocalApic apic;
+    Pic pic{"pic"};
+    Pit pit;
+    Rtc rtc;
+    SerialPort com1;
+    HostPorts host_ports;
+    PciBridge pci{"pci"};
+    std::deque<Virtio9p> shares;
+    std::vector<Device*> devices{&apic, &pic, &pit, &rtc, &com1, &host_ports, &pci};
+    sharing::FileServer* files;
+
+    Motherboard(const sc_core::sc_module_name& name, const model::Profile& profile,
+                const Clock& clock, GuestMemory& memory, platform::UnitPorts& units,
+                Peripherals peripherals);
+
+    /// Gives the replies to the devices whose requests they answer.
+    void pass_on(const std::vector<sharing::Reply>& replies);
+    Cycles next_deadline() const { return std::min(apic.deadline(), pit.deadline()); }
+
+private:
+    void add_share(unsigned n);
+};
+
+}  // namespace tracesim::pc

@@ -1,0 +1,103 @@
+// The part of the scheduler that waits: for simulated time, or for the world outside the guest.
+
+#include "platform/process/signals/host_signals.hpp"
+#include "platform/process/tasks/scheduler.hpp"
+
+namespace tracesim::process {
+namespace {
+
+constexpr Nanoseconds retry_interval = 10 * millisecond;
+constexpr Nanoseconds patience_with_reader = 200 * millisecond;
+
+Nanoseconds host_time()
+{
+    timespec now{};
+    ::clock_gettime(CLOCK_MONOTONIC, &now);
+    return to_nanoseconds(now);
+}
+
+/// What the waiting tasks want of the world outside the guest.
+struct OutsideWaits {
+    explicit OutsideWaits(const std::list<Task>& tasks)
+    {
+        for (const Task& task : tasks) {
+            if (!is_waiting(task)) {
+                continue;
+            }
+            needs_retries |= task.wait->needs_retries;
+            for (const auto& [file, events] : task.wait->files) {
+                if (file->reach != Reach::guest) {
+                    descriptors.push_back({file->host(), events, 0});
+                }
+            }
+        }
+    }
+
+    bool any() const { return needs_retries || !descriptors.empty(); }
+
+    std::vector<pollfd> descriptors;
+    bool needs_retries = false;
+};
+
+}  // namespace
+
+// How fast the user's pager or pipe drains the output should not reorder the guest's threads.
+bool Scheduler::wait_for_slow_reader(Task& task)
+{
+    if (!task.wait || task.wait->files.size() != 1 || HostSignals::forward(kernel_)) {
+        return false;
+    }
+    const auto& [file, events] = task.wait->files.front();
+    pollfd request{file->host(), events, 0};
+    return file->reach == Reach::shared && events == POLLOUT &&
+           HostSignals::wait({&request, 1}, patience_with_reader);
+}
+
+void Scheduler::idle()
+{
+    kernel_.refresh_simulated_files(kernel_.tasks.front());
+    const Nanoseconds deadline =
+        std::min(deadline_apart_from(nullptr), kernel_.next_file_deadline());
+    const bool has_deadline = deadline < out_of_reach;
+    OutsideWaits outside(kernel_.tasks);
+    if (!outside.any() && has_deadline) {
+        kernel_.processor.idle_until(deadline);
+        return;
+    }
+    if (!outside.any() && deadline == forever && !could_be_signalled()) {
+        kernel_.outcome = {Outcome::Kind::deadlock, 0, 0,
+                           "deadlock: every thread waits, and nothing is left that could wake one"};
+        return;
+    }
+
+    if (!outside.any() && !has_deadline && kernel_.find_process(first_pid)->is_stopped) {
+        // Only the user's shell can continue the guest now, and it must see the job stop first.
+        ::raise(SIGSTOP);
+    }
+
+    if (std::exchange(awaited_deadline_, deadline) != deadline) {
+        really_waited_ = 0;
+    }
+    const Nanoseconds left = std::max<Nanoseconds>(deadline - kernel_.now() - really_waited_, 0);
+    const Nanoseconds timeout = outside.needs_retries ? std::min(left, retry_interval) : left;
+    const Nanoseconds start = host_time();
+    const bool has_news = HostSignals::wait(outside.descriptors, timeout);
+    really_waited_ += host_time() - start;
+    if (has_deadline && (left == 0 || (!has_news && timeout == left))) {
+        kernel_.processor.idle_until(deadline);
+    }
+}
+
+/// Whether the guest may be waiting for the user to send it a signal.
+bool Scheduler::could_be_signalled() const
+{
+    return std::ranges::any_of(kernel_.tasks, [](const Task& task) {
+        const Process& process = *task.process;
+        const auto catches = [&](int signal) { return process.actions[signal].is_caught(); };
+        return process.is_stopped || (task.wait && task.wait->expects_signal) ||
+               (task.blocked & HostSignals::terminating) != 0 ||
+               std::ranges::any_of(std::array{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2}, catches);
+    });
+}
+
+}  // namespace tracesim::process
