@@ -2,9 +2,9 @@
 
 #include "library/hooks.hpp"
 #include "library/shared_buffers.hpp"
+#include "model/address_sizes.hpp"
 #include "model/input_error.hpp"
 
-#include "model/address_sizes.hpp"
 #include <algorithm>
 #include <numeric>
 #include <sstream>

@@ -1,22 +1,14 @@
 #include "model/input_error.hpp"
 
+#include "model/text/ascii.hpp"
+
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 namespace tracesim::model {
 namespace {
-
-std::string lower_case(std::string_view text)
-{
-    std::string result(text);
-    for (char& letter : result) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    return result;
-}
 
 std::size_t edit_distance(std::string_view from, std::string_view to)
 {

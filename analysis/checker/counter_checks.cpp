@@ -2,6 +2,7 @@
 
 #include "analysis/checker/ds_layout.hpp"
 #include "analysis/checker/faults.hpp"
+#include "model/pebs/period_quirks.hpp"
 
 #include <utility>
 
@@ -10,10 +11,6 @@ namespace {
 
 /// Drivers that only count also interrupt, so as to see each wrap, but after longer than this.
 constexpr u64 longest_sampling_period = bit(30);
-// QRK-08
-constexpr u64 precise_instructions = 0x01c0;
-constexpr u64 shortest_sound_period = 100;
-constexpr u64 sound_period_step = 64;
 
 bool is_negative(u64 value, u64 width_mask)
 {
@@ -228,10 +225,10 @@ void CounterChecks::check_reset_value(CounterId counter)
         report(Check::period_not_negative,
                "{subject}'s reset value is {reset:#x}, so its next record is {period} events away",
                "PEBS-05");
-    } else if (context_.select(counter).encoding() == precise_instructions &&
-               ((period < shortest_sound_period &&
+    } else if (context_.select(counter).encoding() == period_quirks::event_encoding &&
+               ((period_quirks::is_short(period) &&
                  context_.profile.boolean("quirk.short_period")) ||
-                (period % sound_period_step != 0 &&
+                (period_quirks::has_low_bits(period) &&
                  context_.profile.boolean("quirk.period_low_bits")))) {
         report(Check::pebs_erratum, "event 01C0 on {subject} misbehaves with a period of {period}",
                "QRK-08");

@@ -1,14 +1,11 @@
 #include "analysis/checker/ds_layout.hpp"
 
+#include "model/debug_store/management_area.hpp"
+
 #include <algorithm>
 
 namespace tracesim::analysis::checking {
 namespace {
-
-// DS-01 to DS-05
-constexpr u64 pointer_fields = 8;
-constexpr u64 general_resets = 8;
-constexpr u64 general_resets_in_format_5 = 32;
 
 // BTS-02, PEBS-29 to PEBS-38
 constexpr u64 bts_fields = 3;
@@ -27,10 +24,7 @@ u64 field_size(const Context& context)
 
 u64 reset_offset(const Context& context, CounterId counter)
 {
-    const u64 general =
-        context.profile.pebs_format() >= 5 ? general_resets_in_format_5 : general_resets;
-    return pointer_fields * field_size(context) +
-           ((counter.is_fixed() ? general : 0) + counter.index()) * sizeof(u64);
+    return management_area::reset_offset(context.profile, field_size(context), counter);
 }
 
 u64 adaptive_size(const Context& context)
@@ -77,9 +71,9 @@ std::optional<u64> reset_value(const Context& context, CounterId counter)
 
 u64 management_area_size(const Context& context)
 {
-    u64 size = pointer_fields * field_size(context);
+    u64 size = 2 * management_area::fields_per_buffer * field_size(context);
     for (const CounterId counter : context.pebs_counters()) {
-        size = reset_offset(context, counter) + sizeof(u64);
+        size = reset_offset(context, counter) + management_area::reset_value_size;
     }
     return size;
 }

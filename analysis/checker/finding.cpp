@@ -1,6 +1,8 @@
 #include "analysis/checker/finding.hpp"
 
 #include "analysis/checker/checks.hpp"
+#include "model/text/ascii.hpp"
+#include "model/text/plural.hpp"
 
 #include <fmt/format.h>
 
@@ -12,14 +14,8 @@ namespace {
 
 constexpr unsigned json_version = 1;
 
-std::string lower_case(std::string_view text)
-{
-    std::string lower(text);
-    for (char& letter : lower) {
-        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    }
-    return lower;
-}
+using model::counted;
+using model::lower_case;
 
 std::string_view name_of(Severity severity)
 {
@@ -98,11 +94,6 @@ std::string json_of(const Finding& finding)
 std::size_t errors_among(const std::vector<Finding>& findings)
 {
     return std::ranges::count(findings, Severity::error, &Finding::severity);
-}
-
-std::string counted(std::size_t count, std::string_view noun)
-{
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "analysis/checker/trace_checks.hpp"
 
 #include "model/address_sizes.hpp"
+
 #include <utility>
 
 namespace tracesim::analysis::checking {

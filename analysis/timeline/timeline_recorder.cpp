@@ -1,8 +1,8 @@
 #include "analysis/timeline/timeline_recorder.hpp"
 
 #include "analysis/observation_log.hpp"
-
 #include "model/pt/topa_entry.hpp"
+
 #include <utility>
 
 namespace tracesim::analysis {

@@ -2,9 +2,9 @@
 #include "library/forked_test.hpp"
 #include "library/hooks.hpp"
 #include "model/input_error.hpp"
+#include "model/text/ascii.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <iterator>
 #include <sstream>
 
@@ -29,10 +29,8 @@ race::Trial trial_of(const char* text, const char* where, bool takes_seed)
     for (const std::string& word : words_of(text)) {
         const std::size_t equals = word.find('=');
         if (takes_seed && word.starts_with("seed=")) {
-            const char* const end = word.data() + word.size();
-            const auto [stop, error] =
-                std::from_chars(&word[equals + 1], end, trial.seed.emplace());
-            if (stop != end || error != std::errc{}) {
+            trial.seed = model::number_of_digits(word.substr(equals + 1));
+            if (!trial.seed) {
                 throw model::InputError(fmt::format("'{}' in {} is not seed=NUMBER", word, where));
             }
         } else if (equals == std::string::npos) {

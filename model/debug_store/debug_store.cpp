@@ -1,16 +1,14 @@
 #include "model/debug_store/debug_store.hpp"
 
+#include "model/debug_store/management_area.hpp"
+
 #include <algorithm>
 #include <utility>
 
 namespace tracesim::model {
 namespace {
 
-// DS-01 to DS-05
-constexpr u64 fields_per_buffer = 4;
-constexpr u64 reset_value_size = 8;
-constexpr u64 general_resets = 8;
-constexpr u64 general_resets_in_format_5 = 32;
+using management_area::fields_per_buffer;
 
 bool overlaps(LinearAddress start, u64 size, LinearAddress other, u64 other_size)
 {
@@ -62,17 +60,14 @@ LinearAddress DebugStore::fields_of(DsBuffer which) const
 
 u64 DebugStore::reset_offset(CounterId counter) const
 {
-    const u64 general =
-        context_.profile.pebs_format() >= 5 ? general_resets_in_format_5 : general_resets;
-    const u64 slot = (counter.is_fixed() ? general : 0) + counter.index();
-    return 2 * fields_per_buffer * field_size() + slot * reset_value_size;
+    return management_area::reset_offset(context_.profile, field_size(), counter);
 }
 
 u64 DebugStore::management_area_size() const
 {
     const u64 counters = context_.profile.pebs_counters.bits() | 1;
     const CounterId last{static_cast<unsigned>(std::bit_width(counters)) - 1};
-    return reset_offset(last) + reset_value_size;
+    return reset_offset(last) + management_area::reset_value_size;
 }
 
 std::optional<DsPointers> DebugStore::read_buffer(DsBuffer which)

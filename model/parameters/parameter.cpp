@@ -1,12 +1,12 @@
 #include "model/parameters/parameter.hpp"
 
 #include "model/input_error.hpp"
+#include "model/text/ascii.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <optional>
 #include <vector>
 
@@ -48,14 +48,7 @@ std::optional<ParameterValue> parse_word(const Parameter& parameter, std::string
 std::optional<u64> parse_number(std::string_view text)
 {
     const bool hexadecimal = text.starts_with("0x");
-    text.remove_prefix(hexadecimal ? 2 : 0);
-    u64 number = 0;
-    const auto [end, error] =
-        std::from_chars(text.begin(), text.end(), number, hexadecimal ? 16 : 10);
-    if (error != std::errc() || end != text.end()) {
-        return std::nullopt;
-    }
-    return number;
+    return number_of_digits(text.substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10);
 }
 
 std::optional<ParameterValue> parse_range(const Parameter& parameter, std::string_view text)

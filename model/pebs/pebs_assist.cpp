@@ -1,16 +1,10 @@
 #include "model/pebs/pebs_assist.hpp"
 
+#include "model/pebs/period_quirks.hpp"
+
 #include <algorithm>
 
 namespace tracesim::model {
-namespace {
-
-// QRK-08
-constexpr u64 precise_instructions_encoding = 0x01c0;
-constexpr u64 shortest_sound_period = 100;
-constexpr u64 sound_period_step = 64;
-
-}  // namespace
 
 CounterSet PebsAssist::armed_among(CounterSet counters) const
 {
@@ -198,10 +192,10 @@ bool PebsAssist::is_doubled(CounterSet triggers)
     bool doubled = false;
     for (const CounterId counter : triggers) {
         const EventDefinition* event = pmu_.event_of(counter);
-        if (event != nullptr && event->encoding() == precise_instructions_encoding) {
+        if (event != nullptr && event->encoding() == period_quirks::event_encoding) {
             const u64 period = programmed_period(counter);
-            doubled |= choices_.doubles_short_periods && period < shortest_sound_period;
-            doubled |= choices_.doubles_odd_periods && period % sound_period_step != 0;
+            doubled |= choices_.doubles_short_periods && period_quirks::is_short(period);
+            doubled |= choices_.doubles_odd_periods && period_quirks::has_low_bits(period);
         }
     }
     return doubled;

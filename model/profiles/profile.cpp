@@ -1,6 +1,7 @@
 #include "model/profiles/profile.hpp"
 
 #include "model/profiles/clocks.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cctype>

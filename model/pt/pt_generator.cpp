@@ -1,6 +1,7 @@
 #include "model/pt/pt_generator.hpp"
 
 #include "model/profiles/clocks.hpp"
+
 #include <utility>
 
 namespace tracesim::model {

@@ -4,8 +4,8 @@
 #include "model/pmu/pmu.hpp"
 #include "model/pt/packets.hpp"
 #include "model/pt/pt_registers.hpp"
-
 #include "model/pt/topa_entry.hpp"
+
 #include <array>
 
 namespace tracesim::model {

@@ -1,4 +1,5 @@
 #include "model/pt/pt_registers.hpp"
+
 #include "model/address_sizes.hpp"
 
 namespace tracesim::model {

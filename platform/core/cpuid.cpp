@@ -1,10 +1,10 @@
 #include "platform/core/cpuid.hpp"
 
+#include "model/address_sizes.hpp"
 #include "model/profiles/profile.hpp"
 #include "platform/core/extensions.hpp"
 #include "platform/core/system/extended_state.hpp"
 
-#include "model/address_sizes.hpp"
 #include <array>
 
 namespace tracesim::x86 {

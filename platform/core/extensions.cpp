@@ -4,9 +4,10 @@
 #include "model/profiles/profile.hpp"
 #include "platform/core/system/extended_state.hpp"
 
-#include <algorithm>
 #include <cpuid.h>
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace tracesim::x86 {
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "platform/core/extensions.hpp"
 #include "platform/core/retired_stream.hpp"
 #include "platform/core/state/cpu.hpp"
 #include "platform/replay/records.hpp"
 
-#include "platform/core/extensions.hpp"
 #include <vector>
 
 namespace tracesim::replay {

@@ -1,6 +1,7 @@
 #include "tools/check/check_report.hpp"
 
 #include "model/input_error.hpp"
+#include "model/text/ascii.hpp"
 #include "tools/messages.hpp"
 #include "tools/rules/rule_book.hpp"
 #include "tools/scenario/source.hpp"
@@ -17,7 +18,7 @@ void require_known(const std::string& word)
     for (const Rule& rule : rule_book()) {
         known.push_back(rule.id);
     }
-    if (std::ranges::find(known, scenario::lower_case(word), scenario::lower_case) == known.end()) {
+    if (std::ranges::find(known, model::lower_case(word), model::lower_case) == known.end()) {
         throw model::InputError("--suppress: " + model::unknown_name("rule or check", word, known));
     }
 }

@@ -1,9 +1,10 @@
+#include "model/input_error.hpp"
+#include "model/text/ascii.hpp"
 #include "model/text/input_file.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/file_kinds.hpp"
 #include "tools/dump/buffer_dump.hpp"
 #include "tools/dump/trace_dump.hpp"
-#include "tools/scenario/source.hpp"
 
 #include <fmt/format.h>
 
@@ -26,7 +27,7 @@ std::vector<std::string> format_names()
 std::optional<std::size_t> format_named(std::string_view name)
 {
     const std::vector<std::string> names = format_names();
-    const auto found = std::ranges::find(names, scenario::lower_case(name));
+    const auto found = std::ranges::find(names, model::lower_case(name));
     return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
 }
 

@@ -1,4 +1,5 @@
 #include "model/input_error.hpp"
+#include "model/text/ascii.hpp"
 #include "tools/check/check_report.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/file_kinds.hpp"
@@ -23,7 +24,7 @@ std::vector<std::string> scenarios_below(const std::string& folder)
     std::vector<std::string> files;
     try {
         for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-            if (scenario::lower_case(entry.path().extension().string()) == ".scenario" &&
+            if (model::lower_case(entry.path().extension().string()) == ".scenario" &&
                 !entry.path().filename().string().starts_with('.') && !entry.is_directory() &&
                 !entry.is_other()) {
                 files.push_back(entry.path().string());

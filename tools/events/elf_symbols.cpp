@@ -2,12 +2,12 @@
 
 #include "model/input_error.hpp"
 #include "platform/process/files/host_descriptor.hpp"
+#include "platform/process/loader/elf_handle.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <gelf.h>
 
-#include "platform/process/loader/elf_handle.hpp"
 #include <algorithm>
 #include <cstring>
 

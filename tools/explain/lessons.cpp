@@ -1,5 +1,6 @@
 #include "tools/explain/lessons.hpp"
 
+#include "model/text/ascii.hpp"
 #include "tools/embedded_files.hpp"
 
 #include <fmt/format.h>
@@ -77,7 +78,7 @@ Lesson load_lesson(const std::string& name_or_path)
     std::vector<std::string> names;
     for (const EmbeddedFile& file : embedded_folder("lessons")) {
         names.push_back(name_of(file));
-        if (scenario::lower_case(name_or_path) == names.back()) {
+        if (model::lower_case(name_or_path) == names.back()) {
             return lesson_of(file);
         }
     }

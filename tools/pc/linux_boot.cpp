@@ -1,6 +1,7 @@
 #include "tools/pc/linux_boot.hpp"
 
 #include "model/input_error.hpp"
+#include "model/profiles/clocks.hpp"
 #include "platform/pc/entry_state.hpp"
 #include "tools/linux/initramfs.hpp"
 #include "tools/linux/kernel_image.hpp"
@@ -11,7 +12,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "model/profiles/clocks.hpp"
 #include <algorithm>
 
 namespace tracesim::tools {

@@ -28,6 +28,18 @@ model::Profile profile_for_boot(model::Profile profile)
     return profile;
 }
 
+struct AnyField {
+    template <class T>
+        requires(!std::same_as<T, model::EventAlias>)  // Else an optional one is ambiguous.
+    operator T() const;
+};
+
+/// Whether that many values can initialise its base and its fields.
+template <class Aggregate, std::size_t count>
+constexpr bool takes = []<std::size_t... n>(std::index_sequence<n...>) {
+    return requires { Aggregate{(static_cast<void>(n), AnyField{})...}; };
+}(std::make_index_sequence<count>{});
+
 constexpr u64 accessor_frame_bytes = 64;
 
 bool is_accessor(const analysis::Place& place)
@@ -49,6 +61,9 @@ bool follows_a_call(LinearAddress address, pc::Machine& machine)
 
 std::string profile_key(const model::Profile& profile)
 {
+    static_assert(!takes<model::Profile, 28> && takes<model::Profile, 27> &&
+                      !takes<model::LegacyLbr, 5> && !takes<model::Identity, 6>,
+                  "A profile has a new field. If a kernel can see it, the key needs it.");
     std::string key = fmt::format(
         "seed {}\n{} {:x} {:x} {:x} {} {:x} {:x} {:x}\n", profile.seed(), profile.identity.brand,
         profile.perf_capabilities, profile.features, profile.pebs_counters.bits(),

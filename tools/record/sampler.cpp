@@ -1,8 +1,8 @@
 #include "tools/record/sampler.hpp"
 
+#include "model/profiles/clocks.hpp"
 #include "tools/record/user_branches.hpp"
 
-#include "model/profiles/clocks.hpp"
 #include <algorithm>
 #include <cmath>
 #include <numeric>

@@ -1,5 +1,6 @@
 #include "tools/scenario/narration_statements.hpp"
 
+#include "model/text/plural.hpp"
 #include "tools/scenario/narration.hpp"
 #include "tools/scenario/observed.hpp"
 #include "tools/scenario/setting_words.hpp"
@@ -15,12 +16,6 @@ namespace tracesim::tools::scenario {
 namespace {
 
 using Text = std::function<std::string(Bench&)>;
-
-std::string counted(i64 count, const std::string& noun)
-{
-    const bool hisses = noun.ends_with("ch") || noun.ends_with("sh") || noun.ends_with('s');
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : hisses ? "es" : "s");
-}
 
 /// What stands between braces: a value, and after a colon how it is shown.
 Text read_blank(const Word& word)
@@ -39,7 +34,7 @@ Text read_blank(const Word& word)
             return bench.narration().label_of({number});
         }
         return form.empty() ? std::to_string(static_cast<i64>(number))
-                            : counted(static_cast<i64>(number), form);
+                            : model::counted(static_cast<i64>(number), form);
     };
 }
 

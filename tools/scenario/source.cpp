@@ -47,15 +47,6 @@ std::size_t word_length(std::string_view text)
 
 }  // namespace
 
-std::string lower_case(std::string_view text)
-{
-    std::string result(text);
-    for (char& letter : result) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    return result;
-}
-
 std::string Word::name() const
 {
     return lower_case(text);

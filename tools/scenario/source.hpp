@@ -3,6 +3,7 @@
 // A scenario's text, cut into lines and words, and the errors that point into it.
 
 #include "model/input_error.hpp"
+#include "model/text/ascii.hpp"
 
 #include <optional>
 #include <span>
@@ -88,6 +89,6 @@ private:
     std::vector<std::string> lines_;
 };
 
-std::string lower_case(std::string_view text);
+using model::lower_case;
 
 }  // namespace tracesim::tools::scenario

@@ -1,6 +1,7 @@
 #include "tools/truth/truth_summary.hpp"
 
 #include "analysis/pictures/text_style.hpp"
+#include "model/text/plural.hpp"
 
 #include <boost/json/value.hpp>
 #include <fmt/format.h>
@@ -45,9 +46,10 @@ double ratio(u64 part, u64 whole)
 
 std::string text_of(const EventTruth& event)
 {
-    std::string text = fmt::format("\n{}: {} events, {} samples, {} events missed while arming\n",
-                                   any_text.printable(event.name), event.events, event.samples,
-                                   event.missed_events);
+    std::string text =
+        fmt::format("\n{}: {}, {}, {} missed while arming\n", any_text.printable(event.name),
+                    model::counted(event.events, "event"), model::counted(event.samples, "sample"),
+                    model::counted(event.missed_events, "event"));
     if (event.mean_distance) {
         text += fmt::format(
             "  A sample lies {:.1f} instructions after its overflow on average, and {} at most.\n",
@@ -100,8 +102,9 @@ std::string to_text(const TruthSummary& truth)
     for (const EventTruth& event : truth.events) {
         text += text_of(event);
     }
-    text += fmt::format("\n{} PMIs, and {} records whose counter cannot be told.\n", truth.pmis,
-                        truth.ambiguous_records);
+    text += fmt::format("\n{}, and {} whose counter cannot be told.\n",
+                        model::counted(truth.pmis, "PMI"),
+                        model::counted(truth.ambiguous_records, "record"));
     if (truth.trace_made != 0) {
         text += fmt::format(
             "PT made {} bytes, {:.3f} per instruction, and lost {} packets ({:.2f}%) in "

@@ -1,4 +1,5 @@
 #include "platform/core/system/page_walker.hpp"
+
 #include "model/address_sizes.hpp"
 
 namespace tracesim::x86 {
