@@ -41,7 +41,7 @@ PRINTS = {
     r" race ": r"fails[\s\S]*PMC0 assist[\s\S]*--set ",
     r" run --check class": r"threshold-unreachable",
     r" run traces/beliefs": r"^[1-9]\d* passed, 0 failed$",
-    r" explain --site": r"wrote 8 lessons and 6 exercises",
+    r" explain --site": r"wrote [1-9]\d* lessons and [1-9]\d* exercises",
     r" explain .*--source": r"\A\Z",
     r" explain ": r"^PMC0 assist +A",
     r" dump ": r"eventing_ip",

@@ -38,12 +38,16 @@ def missing_paths(page):
 
 
 def stale_diffs(page):
+    """One that a reader has applied fits in reverse."""
+
+    def try_patch(diff, *options):
+        return subprocess.run(["patch", "-p1", "--dry-run", "--force", "--fuzz=0", *options],
+                              input=diff, cwd=ROOT, text=True, capture_output=True)
+
     for block in blocks_of(page):
         if block.language == "diff":
-            patch = subprocess.run(
-                ["patch", "-p1", "--dry-run", "--force", "--fuzz=0"],
-                input=block.text, cwd=ROOT, text=True, capture_output=True)
-            if patch.returncode != 0:
+            patch = try_patch(block.text)
+            if patch.returncode != 0 and try_patch(block.text, "--reverse").returncode != 0:
                 yield f"a diff no longer fits the source:\n{patch.stdout}{patch.stderr}"
 
 

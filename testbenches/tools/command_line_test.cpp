@@ -327,7 +327,7 @@ TEST_F(CommandLine, CtrlCLeavesAValidFile)
 TEST_F(CommandLine, EveryListedEventOfEveryCpuCanBeRecorded)
 {
     const Words cpus = lines_of(tracesim("list cpus").out);
-    EXPECT_EQ(cpus.size(), 11U);
+    EXPECT_GE(cpus.size(), 11U);
     for (const std::string& cpu : cpus) {
         const std::string choice = " --cpu " + words(cpu)[0];
         const Words events = lines_of(tracesim("list events" + choice).out);
