@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace tracesim::tools {
 
@@ -116,6 +117,7 @@ int list(const Arguments& arguments)
 {
     const std::vector<std::string>& operands = arguments.operands();
     std::vector<std::string> names;
+    names.reserve(topics.size());
     for (const Topic& topic : topics) {
         names.emplace_back(topic.name);
     }
