@@ -8,6 +8,7 @@ namespace {
 using namespace toml_values;
 
 constexpr std::size_t longest_brand = 47;
+constexpr std::size_t most_events = 4096;
 constexpr unsigned most_general_counters = 8;
 constexpr unsigned most_fixed_counters = 4;
 constexpr unsigned architectural_lbr_format = 0x3f;  // LBR-15
@@ -283,6 +284,8 @@ EventDefinition as_event(std::string_view name, const toml::node& node)
 
 void read_events(const toml::node& node, Profile& profile)
 {
+    require(as_table(node).size() <= most_events, node,
+            fmt::format("a file has at most {} events", most_events));
     for (const auto& [key, definition] : as_table(node)) {
         const std::string_view name = key.str();
         std::erase_if(profile.events, [&](const EventDefinition& old) { return old.name == name; });

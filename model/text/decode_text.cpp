@@ -13,8 +13,6 @@
 namespace tracesim::model {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::string_view byte_order_mark = "\ufeff";
 constexpr std::string_view replacement_character = "\ufffd";
 constexpr char end_of_file_mark = 0x1a;  ///< COPY on Windows adds it.
@@ -54,6 +52,7 @@ private:
 /// Null for bytes. Our formats start with an ASCII character, so UTF-16 shows even without a mark.
 const char* wide_encoding(std::string_view bytes)
 {
+    using namespace std::string_view_literals;
     if (bytes.size() < 2) {
         return nullptr;
     }

@@ -111,6 +111,38 @@ TEST_F(Inputs, AProfileHasUpTo32FilesAsBases)
     expect_refusal("tracesim list events --cpu 33.toml", 2, "at most 32 files as its bases");
 }
 
+TEST_F(Inputs, TooManyNamesOrEventsAreRefused)
+{
+    expect_refusal("{ echo \"base = 'haswell'\"; seq -f 'events.e%g = false' 4097; } >a.toml\n"
+                   "tracesim list events --cpu a.toml",
+                   2, "at most 4096 events");
+    EXPECT_THAT(shell("seq -f 'let a%g 1' 1001 | tracesim run -").err,
+                HasSubstr("1001:5: a file has at most 1000 names"));
+}
+
+TEST_F(Inputs, LookingBackInALoopCostsOnlyWhatIsNew)
+{
+    // A record takes one event to overflow and one to trigger.
+    scratch_.write("a.scenario", R"(
+        ds at 0x10000
+        pebs base 0x100000 records 3000 reset pmc0 -1
+        wrmsr pmc0 -1
+        wrmsr perfevtsel0 event=0xc4 usr en
+        wrmsr pebs_enable pmc0
+        repeat 10000 until observed armed then assisted triggers=pmc0 times 2000
+            retire 2 branches
+            expect assisted[-1].cycle cycle
+        end
+        expect instructions 4000
+        let step 0
+        repeat 4
+            expect observed assisted cycle=assisted[0].cycle+$step times 1-($step&1)
+            let step $step+1
+        end)");
+    const Result result = shell("tracesim run --max-steps 100000 a.scenario");
+    EXPECT_EQ(result.status, 0) << result.out << result.err;
+}
+
 TEST_F(Inputs, AStudyThatIsTooLargeIsRefusedBeforeAnyWork)
 {
     std::string keys;

@@ -24,6 +24,16 @@ public:
     using Failure::Failure;
 };
 
+class Bench;
+
+/// How far a statement has searched a journal, so that in a loop it looks only at what is new.
+struct Search {
+    std::size_t next = 0;  ///< An index of the journal.
+    u64 matched = 0;
+    /// The values that it has compared with, in order of first use, and what each was then.
+    std::vector<std::pair<const std::function<u64(Bench&)>*, u64>> premises;
+};
+
 /// The machine that one case of a scenario runs on. It starts in ring 3 at `user_entry`. Accesses
 /// that do not succeed throw Failure, and passing a limit throws InputError.
 class Bench {
@@ -47,6 +57,11 @@ public:
     model::Observers& observers() { return observers_; }
     Narration& narration() { return narration_; }
     const Journal& journal() const { return journal_; }
+    /// `statement` only tells one from another.
+    Search& search_by(std::shared_ptr<const void> statement)
+    {
+        return searches_[std::move(statement)];
+    }
     void print(std::string_view line) const { surroundings_.print(line); }
 
     u64 pmis() const { return pmis_; }
@@ -84,6 +99,7 @@ private:
     Narration& narration_;
     model::Observers observers_;
     Journal journal_;
+    std::map<std::shared_ptr<const void>, Search> searches_;
     platform::PagedMemory memory_;
     WrittenTrace trace_{memory_};
     platform::TracingSystem units_;

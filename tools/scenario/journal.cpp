@@ -53,6 +53,14 @@ Observation parse(std::string_view line)
     return observation;
 }
 
+/// Far cheaper than parsing it.
+std::string kind_in(std::string_view line)
+{
+    constexpr std::string_view key = R"("kind":")";
+    const std::size_t start = line.find(key) + key.size();
+    return std::string(line.substr(start, line.find('"', start) - start));
+}
+
 /// One that has every key.
 template <class Fact>
 Fact sample_of()
@@ -112,9 +120,13 @@ void Journal::listen(model::Observers& observers)
             lines_.pop_front();
             complete_ = false;
         }
+        if (complete_) {
+            indexes_[kind_in(line)].push_back(lines_.size());
+        }
         lines_.emplace_back(line);
     });
     lines_.clear();  // The log's header is no observation.
+    indexes_.clear();
 }
 
 Observation Journal::at(std::size_t index) const
@@ -122,9 +134,10 @@ Observation Journal::at(std::size_t index) const
     return parse(lines_.at(index));
 }
 
-bool Journal::is_of_kind(std::size_t index, const std::string& kind) const
+std::span<const std::size_t> Journal::indexes_of(const std::string& kind) const
 {
-    return lines_.at(index).find(R"("kind":")" + kind + '"') != std::string::npos;
+    const auto found = indexes_.find(kind);
+    return found == indexes_.end() ? std::span<const std::size_t>() : found->second;
 }
 
 }  // namespace tracesim::tools::scenario

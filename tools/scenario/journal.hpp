@@ -5,7 +5,9 @@
 #include "model/observers.hpp"
 
 #include <deque>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -45,12 +47,13 @@ public:
     bool is_complete() const { return complete_; }
     std::size_t size() const { return lines_.size(); }
     Observation at(std::size_t index) const;
-    /// Far cheaper than `at`.
-    bool is_of_kind(std::size_t index, const std::string& kind) const;
+    /// The indexes of those of one kind, in order. It must be complete.
+    std::span<const std::size_t> indexes_of(const std::string& kind) const;
 
 private:
     std::deque<std::string> lines_;
     bool complete_ = true;
+    std::map<std::string, std::vector<std::size_t>> indexes_;
 };
 
 }  // namespace tracesim::tools::scenario

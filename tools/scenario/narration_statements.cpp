@@ -214,7 +214,10 @@ Action read_let(Words& words, std::set<std::string>& names)
         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
         word.reject("a name is made of letters, digits and underscores");
     }
-    names.insert(name);
+    constexpr std::size_t most_names = 1000;  // Each case's outcome has them all.
+    if (names.insert(name); names.size() > most_names) {
+        word.reject(fmt::format("a file has at most {} names", most_names));
+    }
     words.take_if("=");
     const Value value =
         words.take_if("observed") ? read_occurrences(words) : read_value(words.take("a value"));

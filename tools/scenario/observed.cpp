@@ -33,7 +33,6 @@ const Journal& whole_journal(Bench& bench)
         throw model::InputError(fmt::format(
             "a case can look back on its first {} observations only", Journal::capacity));
     }
-    bench.spend(journal.size());
     return journal;
 }
 
@@ -46,20 +45,43 @@ struct Pattern {
 
     std::string kind;
     std::vector<Detail> details;
-
-    bool matches(Bench& bench, const Journal& journal, std::size_t index) const
-    {
-        if (!journal.is_of_kind(index, kind)) {
-            return false;
-        }
-        const Observation observation = journal.at(index);
-        return std::ranges::all_of(details, [&](const Detail& wanted) {
-            const Observation::Detail* found = observation.find(wanted.key);
-            return found != nullptr && (wanted.number ? found->number == wanted.number(bench)
-                                                      : lower_case(found->text) == wanted.text);
-        });
-    }
 };
+
+using Sequence = std::shared_ptr<const std::vector<Pattern>>;
+
+/// The search holds only as long as this keeps its value.
+u64 premise(Bench& bench, Search& search, const Value& value)
+{
+    for (const auto& [known, number] : search.premises) {
+        if (known == &value) {
+            return number;
+        }
+    }
+    return search.premises.emplace_back(&value, value(bench)).second;
+}
+
+/// Moves past the next observation that matches. False if there is none yet.
+bool find_next(Bench& bench, const Pattern& pattern, Search& search)
+{
+    const Journal& journal = whole_journal(bench);
+    const std::span<const std::size_t> indexes = journal.indexes_of(pattern.kind);
+    for (auto at = std::ranges::lower_bound(indexes, search.next); at != indexes.end(); ++at) {
+        bench.spend(1);
+        const Observation observation = pattern.details.empty() ? Observation{} : journal.at(*at);
+        const bool matches =
+            std::ranges::all_of(pattern.details, [&](const Pattern::Detail& wanted) {
+                const Observation::Detail* found = observation.find(wanted.key);
+                return found != nullptr &&
+                       (wanted.number ? found->number == premise(bench, search, wanted.number)
+                                      : lower_case(found->text) == wanted.text);
+            });
+        search.next = *at + 1;
+        if (matches) {
+            return true;
+        }
+    }
+    return false;
+}
 
 /// As the log writes them: `pmc0|pmc1`, with the lowest first.
 std::string read_counters(const Word& word)
@@ -123,37 +145,33 @@ Pattern read_pattern(Words& words)
 }
 
 /// How often the patterns were matched one after another, with anything in between.
-u64 occurrences(Bench& bench, const std::vector<Pattern>& sequence)
+u64 occurrences(Bench& bench, const Sequence& sequence)
 {
-    const Journal& journal = whole_journal(bench);
-    u64 matched = 0;
-    for (std::size_t index = 0; index < journal.size(); ++index) {
-        matched += sequence[matched % sequence.size()].matches(bench, journal, index) ? 1 : 0;
+    Search& search = bench.search_by(sequence);
+    if (!std::ranges::all_of(search.premises, [&](const auto& each) {
+            return (*each.first)(bench) == each.second;
+        })) {
+        search = {};
     }
-    return matched / sequence.size();
+    while (find_next(bench, (*sequence)[search.matched % sequence->size()], search)) {
+        ++search.matched;
+    }
+    return search.matched / sequence->size();
 }
 
 std::size_t first_match(Bench& bench, const Pattern& pattern)
 {
-    const Journal& journal = whole_journal(bench);
-    for (std::size_t index = 0; index < journal.size(); ++index) {
-        if (pattern.matches(bench, journal, index)) {
-            return index;
-        }
+    Search search;
+    if (!find_next(bench, pattern, search)) {
+        throw Failure(fmt::format("no such {} was observed", pattern.kind));
     }
-    throw Failure(fmt::format("no such {} was observed", pattern.kind));
+    return search.next - 1;
 }
 
 /// Where it is in the journal. A negative number counts back from the latest.
 std::size_t index_of(Bench& bench, const std::string& kind, u64 number)
 {
-    const Journal& journal = whole_journal(bench);
-    std::vector<std::size_t> indexes;
-    for (std::size_t index = 0; index < journal.size(); ++index) {
-        if (journal.is_of_kind(index, kind)) {
-            indexes.push_back(index);
-        }
-    }
+    const std::span<const std::size_t> indexes = whole_journal(bench).indexes_of(kind);
     const u64 slot = static_cast<i64>(number) < 0 ? indexes.size() + number : number;
     if (slot >= indexes.size()) {
         throw Failure(fmt::format("there is no {}[{}]: it was observed {} times", kind,
@@ -210,9 +228,9 @@ Place part_of(const Observation& sample, const Value& number, const Word& word)
 
 Value read_occurrences(Words& words)
 {
-    std::vector<Pattern> sequence;
+    const auto sequence = std::make_shared<std::vector<Pattern>>();
     do {
-        sequence.push_back(read_pattern(words));
+        sequence->push_back(read_pattern(words));
     } while (words.take_if("then"));
     return [sequence](Bench& bench) { return occurrences(bench, sequence); };
 }

@@ -169,15 +169,15 @@ Words PointSettings::environment() const
 {
     Words variables{fmt::format("{}{}", path_variable, usual_path)};
     if (const Setting* const setting = find("environment")) {
+        std::map<std::string, std::size_t> places{{std::string(path_variable), 0}};
         for (const std::string& variable : setting->values) {
             const std::size_t equals = variable.find('=');
             if (equals == std::string::npos || equals == 0 || variable.starts_with('-')) {
                 setting->reject(fmt::format("expected NAME=VALUE, not '{}'", variable));
             }
-            const auto earlier = std::ranges::find_if(variables, [&](const std::string& each) {
-                return each.starts_with(variable.substr(0, equals + 1));
-            });
-            (earlier != variables.end() ? *earlier : variables.emplace_back()) = variable;
+            const auto [place, is_new] =
+                places.try_emplace(variable.substr(0, equals + 1), variables.size());
+            (is_new ? variables.emplace_back() : variables[place->second]) = variable;
         }
     }
     return variables;
