@@ -15,7 +15,8 @@ int main(int argc, char** argv)
         {"growth", measure_growth},   {"stub", measure_stub},
         {"lessons", measure_lessons}, {"page", measure_page},
         {"library", measure_library}, {"workers", measure_workers},
-        {"samples", measure_samples}, {"rewriting", measure_rewriting}};
+        {"samples", measure_samples}, {"rewriting", measure_rewriting},
+        {"sizes", measure_sizes}};
     try {
         Words names;
         std::ranges::transform(parts, std::back_inserter(names),

@@ -28,6 +28,8 @@ public:
         seconds_.push_back(
             std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
         std::ranges::sort(seconds_);
+        cpu_seconds_.push_back(last_.cpu_seconds);
+        std::ranges::sort(cpu_seconds_);
         if (last_.status != 0) {
             throw std::runtime_error(fmt::format(
                 "{} ended with status {}:\n{}", fmt::join(command_, " "), last_.status, last_.err));
@@ -35,6 +37,7 @@ public:
     }
 
     double seconds() const { return seconds_[seconds_.size() / 2]; }
+    double cpu_seconds() const { return cpu_seconds_[cpu_seconds_.size() / 2]; }
     double megabytes() const { return static_cast<double>(last_.peak_kib) * 1024 / 1e6; }
 
     /// What the tool printed after `label`.
@@ -48,6 +51,7 @@ public:
 private:
     Words command_;
     std::vector<double> seconds_;
+    std::vector<double> cpu_seconds_;
     Result last_;
 };
 
@@ -96,6 +100,9 @@ bool measure_start(const Scratch& scratch);
 bool measure_samples(const Scratch& scratch);
 bool measure_growth(const Scratch& scratch);
 bool measure_rewriting(const Scratch& scratch);
+
+// sizes.cpp
+bool measure_sizes(const Scratch& scratch);
 
 // scenarios.cpp
 bool measure_stub(const Scratch& scratch);

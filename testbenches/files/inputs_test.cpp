@@ -111,13 +111,24 @@ TEST_F(Inputs, AProfileHasUpTo32FilesAsBases)
     expect_refusal("tracesim list events --cpu 33.toml", 2, "at most 32 files as its bases");
 }
 
-TEST_F(Inputs, TooManyNamesOrEventsAreRefused)
+TEST_F(Inputs, TooManyEventsNamesOrPicturesAreRefused)
 {
     expect_refusal("{ echo \"base = 'haswell'\"; seq -f 'events.e%g = false' 4097; } >a.toml\n"
                    "tracesim list events --cpu a.toml",
                    2, "at most 4096 events");
     EXPECT_THAT(shell("seq -f 'let a%g 1' 1001 | tracesim run -").err,
                 HasSubstr("1001:5: a file has at most 1000 names"));
+    EXPECT_THAT(shell("yes show lanes | head -n 101 | tracesim run -").err,
+                HasSubstr("101:1: a case shows at most 100 pictures"));
+}
+
+TEST_F(Inputs, OptionsThatCostMemoryHaveALimit)
+{
+    expect_refusal("tracesim linux --memory 3073 true", 125, "3072");
+    expect_refusal("tracesim record --pebs-buffer 67108865 true", 125, "67108864");
+    expect_refusal("tracesim record -e intel_pt//u -m ,256M true", 125, "128");
+    expect_refusal("tracesim stat --set cache.l3_kib=262145 true", 125, "262144");
+    expect_refusal("tracesim sweep -j 257 study.toml", 2, "256");
 }
 
 TEST_F(Inputs, LookingBackInALoopCostsOnlyWhatIsNew)

@@ -31,6 +31,11 @@ std::string read_file(const std::filesystem::path& path)
     return content.str();
 }
 
+double seconds_in(timeval time)
+{
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
 /// A standard stream of the child. Unlike a pipe it never fills, and its timing is no input.
 class Stream {
 public:
@@ -111,7 +116,8 @@ Result Scratch::run(const std::vector<std::string>& arguments, std::string_view 
     rusage usage{};
     check(wait4(child, &status, 0, &usage) == child, "wait4");
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), streams[1].content(),
-            streams[2].content(), usage.ru_maxrss};
+            streams[2].content(), usage.ru_maxrss,
+            seconds_in(usage.ru_utime) + seconds_in(usage.ru_stime)};
 }
 
 std::vector<std::string> lines_of(const std::string& text)

@@ -11,7 +11,8 @@ struct Result {
     int status = 0;  ///< As a shell has it: 128 plus the number of a signal that ended the command.
     std::string out;
     std::string err;
-    long peak_kib = 0;  ///< Resident memory.
+    long peak_kib = 0;       ///< Resident memory.
+    double cpu_seconds = 0;  ///< User and system, with its children's.
 };
 
 /// A new folder for one test's files, removed with all of them at the end.

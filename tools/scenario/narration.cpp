@@ -18,6 +18,7 @@ void Narration::begin_case(analysis::TimelineRecorder* recorder)
 {
     recorder_ = recorder;
     labels_.clear();
+    pictures_ = 0;
     in_opening_ = true;
     ++cases_told_;
 }
@@ -39,8 +40,12 @@ void Narration::look(const model::UnitProbe& units) const
     }
 }
 
-void Narration::tell(analysis::Passage passage, std::optional<u64> observation) const
+void Narration::tell(analysis::Passage passage, std::optional<u64> observation)
 {
+    constexpr unsigned most_pictures = 100;  // Each is drawn from the whole run.
+    if (passage.picture && ++pictures_ > most_pictures) {
+        throw model::InputError(fmt::format("a case shows at most {} pictures", most_pictures));
+    }
     if (recorder_ != nullptr && (!in_opening_ || cases_told_ == 1)) {
         passage.introduces = in_opening_;
         recorder_->tell(std::move(passage), observation);

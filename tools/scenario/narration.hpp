@@ -32,7 +32,8 @@ public:
     void abandon_case();
 
     void look(const model::UnitProbe& units) const;
-    void tell(analysis::Passage passage, std::optional<u64> observation) const;
+    /// Throws InputError at a picture too many.
+    void tell(analysis::Passage passage, std::optional<u64> observation);
     void label(LinearAddress address, const std::string& text);
     /// Or else the address.
     std::string label_of(LinearAddress address) const;
@@ -50,6 +51,7 @@ private:
     analysis::TimelineRecorder* recorder_ = nullptr;
     bool in_opening_ = false;
     unsigned cases_told_ = 0;
+    unsigned pictures_ = 0;  ///< Of this case.
 };
 
 }  // namespace tracesim::tools::scenario
