@@ -231,6 +231,15 @@ TEST_F(Pc, RefusesWhatIsNoImageOrDoesNotFit)
     expect_refusal("cut.elf", "cut short");
 }
 
+// The entry point lies in both of the segment's ranges, and ELF means the one that it is linked at.
+TEST_F(Pc, AnImageIsEnteredWhereItsEntryPointWasLoaded)
+{
+    assemble("mov $7, %al; out %al, $0xf4; .org 0x1000; mov $9, %al; out %al, $0xf4");
+    ASSERT_EQ(scratch_.run({"objcopy", "--change-section-lma", ".text-0x1000", "it.elf"}).status,
+              0);
+    EXPECT_EQ(tracesim("run it.elf").status, 7);
+}
+
 // Random values go to every port and to every register of the local APIC, with interrupts off.
 TEST_F(Pc, NoWriteToADeviceUpsetsTheSimulator)
 {

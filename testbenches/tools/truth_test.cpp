@@ -92,6 +92,14 @@ TEST_F(Truth, TheLogHasEachSamplesWayFromItsOverflow)
 }
 
 // A plain PMI for branches lands behind them, and PEBS on one.
+TEST_F(Truth, OneOfAThingIsInTheSingular)
+{
+    const std::string text =
+        tracesim("record --truth -e instructions:u -c 1000 --max-instructions 1900", program_).err;
+    EXPECT_THAT(text, HasSubstr("1900 events, 1 sample, 0 events missed"));
+    EXPECT_THAT(text, HasSubstr("\n1 PMI, and 0 records whose"));
+}
+
 TEST_F(Truth, BiasStandsOutFromNoise)
 {
     const auto plain = summary_of("record --truth -e branches -c 211", program_);

@@ -1,9 +1,9 @@
 #include "model/input_error.hpp"
+#include "model/text/ascii.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/events/events.hpp"
 #include "tools/explain/lessons.hpp"
 #include "tools/rules/rule_book.hpp"
-#include "tools/scenario/source.hpp"
 
 #include <fmt/format.h>
 
@@ -101,14 +101,14 @@ constexpr auto topics = std::to_array<Topic>({{"cpus", list_cpus},
 /// The entry with that name, or else all that have the word anywhere.
 Entries matching(Entries entries, const std::string& word)
 {
-    const std::string wanted = scenario::lower_case(word);
+    const std::string wanted = model::lower_case(word);
     for (const std::string& entry : entries) {
-        if (scenario::lower_case(entry).starts_with(wanted + ' ')) {
+        if (model::lower_case(entry).starts_with(wanted + ' ')) {
             return {entry};
         }
     }
     std::erase_if(entries, [&](const std::string& entry) {
-        return scenario::lower_case(entry).find(wanted) == std::string::npos;
+        return model::lower_case(entry).find(wanted) == std::string::npos;
     });
     return entries;
 }
