@@ -35,7 +35,7 @@ const std::vector<Input> inputs{
      "run input"},
     {"cases", 500, R"(seq -f $'case %g\nretire 3\nexpect cycle 3' $n)",
      "run input --json json --junit junit"},
-    {"rounds of a repeat", 150'000, R"(echo -e "repeat $n\nretire 3\nwrmsr pmc0 1\nend")",
+    {"rounds of a repeat", 100'000, R"(echo -e "repeat $n\nretire 3\nwrmsr pmc0 1\nend")",
      "run input"},
     {"rounds that look back", 1'500,
      pebs_setup + R"(echo -e "repeat -1 until observed assisted times $n\nretire 2 branches\nend")",

@@ -46,7 +46,11 @@ std::string unpack(std::string_view packed, std::size_t size)
     try {
         for (std::size_t got = step_bytes; got == step_bytes;) {
             const std::size_t before = bytes.size();
-            if (before > (size == 0 ? most_bytes : std::min(size, most_bytes))) {
+            if (std::max(before, size) > most_bytes) {
+                throw model::InputError("is damaged, or unpacks to more than the limit of " +
+                                        std::to_string(most_bytes >> 20) + " MiB");
+            }
+            if (size != 0 && before > size) {
                 throw damaged();
             }
             bytes.resize(before + step_bytes);
