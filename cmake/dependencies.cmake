@@ -1,6 +1,6 @@
 # Every dependency is a Debian 12 package; scripts/packages.sh names them.
 find_package(PkgConfig REQUIRED)
-find_package(Boost 1.81 REQUIRED COMPONENTS program_options json iostreams iostreams)
+find_package(Boost 1.81 REQUIRED COMPONENTS program_options json iostreams)
 find_package(asmjit REQUIRED)
 find_package(fmt REQUIRED)
 find_package(tomlplusplus REQUIRED)

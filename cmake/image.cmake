@@ -13,7 +13,7 @@ block()
     # An exception in ring 0 pushes its frame over the red zone.
     target_compile_options(tracesim_image_options INTERFACE
         -g -march=x86-64 -ffreestanding -fno-pie -mno-red-zone -fno-stack-protector
-        -fcf-protection=none -fno-sanitize=all -fno-asynchronous-unwind-tables
+        -fcf-protection=none -fno-sanitize=all -U_GLIBCXX_ASSERTIONS -fno-asynchronous-unwind-tables
         $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)
     target_link_options(tracesim_image_options INTERFACE
         -nostdlib -static -no-pie -fuse-ld=bfd -fno-sanitize=all -T${firmware}/startup/image.ld)

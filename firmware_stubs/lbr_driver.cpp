@@ -17,12 +17,12 @@ constexpr u64 select_call_stack = bit(9);
 constexpr unsigned first_format_with_call_stack = 4;
 
 // LBR-12, LBR-13
-constexpr u64 control_enable = bit(0);
-constexpr u64 control_kernel = bit(1);
-constexpr u64 control_user = bit(2);
-constexpr u64 control_call_stack = bit(3);
-constexpr unsigned control_kinds_shift = 16;
-constexpr std::array control_kinds{
+constexpr u64 lbr_enable = bit(0);
+constexpr u64 lbr_kernel = bit(1);
+constexpr u64 lbr_user = bit(2);
+constexpr u64 lbr_call_stack = bit(3);
+constexpr unsigned lbr_kinds_shift = 16;
+constexpr std::array lbr_kinds{
     branch_kind::conditional, branch_kind::direct_jump,   branch_kind::indirect_jump,
     branch_kind::direct_call, branch_kind::indirect_call, branch_kind::near_return,
     branch_kind::far};
@@ -68,11 +68,10 @@ Error LbrDriver::start_architectural()
     first_from_ = msr::arch_lbr_from0;
     first_to_ = msr::arch_lbr_to0;
     first_info_ = msr::arch_lbr_info0;
-    control_ = (options_.kernel ? control_kernel : 0) | (options_.user ? control_user : 0) |
-               (options_.call_stack ? control_call_stack : 0);
-    for (unsigned index = 0; index < control_kinds.size(); ++index) {
-        control_ |=
-            (options_.kinds & control_kinds[index]) != 0 ? bit(control_kinds_shift + index) : 0;
+    control_ = (options_.kernel ? lbr_kernel : 0) | (options_.user ? lbr_user : 0) |
+               (options_.call_stack ? lbr_call_stack : 0);
+    for (unsigned index = 0; index < lbr_kinds.size(); ++index) {
+        control_ |= (options_.kinds & lbr_kinds[index]) != 0 ? bit(lbr_kinds_shift + index) : 0;
     }
     return depth_ == 0 ? Error::unsupported : Error::none;
 }
@@ -113,7 +112,7 @@ void LbrDriver::resume()
     const u64 freeze = options_.call_stack ? 0 : debugctl_freeze;  // LNX-09
     change_bits(hardware_, msr::debugctl, freeze | (is_architectural() ? 0 : debugctl_lbr), true);
     if (is_architectural()) {
-        hardware_.write_msr(msr::arch_lbr_ctl, control_ | control_enable);
+        hardware_.write_msr(msr::arch_lbr_ctl, control_ | lbr_enable);
     }
 }
 

@@ -27,6 +27,8 @@ target_link_libraries(tracesim_shared PRIVATE tracesim_library)
 target_include_directories(tracesim_shared INTERFACE
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(tracesim_shared PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+target_link_options(tracesim_shared PRIVATE LINKER:--version-script=${exports}
+    # A sanitizer's runtime is in the program.
+    $<$<NOT:$<BOOL:${TRACESIM_SANITIZE}>>:LINKER:--no-undefined>)
 set_target_properties(tracesim_shared PROPERTIES
     OUTPUT_NAME tracesim EXPORT_NAME tracesim SOVERSION 1 LINK_DEPENDS ${exports})

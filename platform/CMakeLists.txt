@@ -12,3 +12,6 @@ tracesim_library(tracesim_platform
 get_target_property(sources tracesim_platform SOURCES)
 list(REMOVE_ITEM sources ${bench_sources})
 set_property(TARGET tracesim_platform PROPERTY SOURCES ${sources})
+
+# It needs the kernel's struct termios, and its neighbours the C library's.
+set_property(SOURCE process/system_calls/ioctl.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

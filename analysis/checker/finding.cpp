@@ -17,7 +17,7 @@ constexpr unsigned json_version = 1;
 using model::counted;
 using model::lower_case;
 
-std::string_view name_of(Severity severity)
+std::string_view severity_name(Severity severity)
 {
     return severity == Severity::error ? "error" : "warning";
 }
@@ -85,7 +85,7 @@ std::string json_of(const Finding& finding)
     return fmt::format(R"({{"severity": "{}", "name": {}, "rule": {}, "subject": {}, )"
                        R"("message": {}, "fix": {}, "place": {}, "values": {{{}}}, )"
                        R"("cycle": {}, "count": {}}})",
-                       name_of(finding.severity), quoted(finding.name), quoted(finding.rule),
+                       severity_name(finding.severity), quoted(finding.name), quoted(finding.rule),
                        quoted(finding.subject), quoted(finding.message), quoted(finding.fix),
                        json_of(finding.place), fmt::join(values, ", "), finding.cycle.value,
                        finding.count);
@@ -114,8 +114,8 @@ void Findings::add(Finding finding)
 {
     const Place& place = finding.place;
     const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", finding.name, finding.rule,
-                                        finding.subject, name_of(finding.severity), place.line,
-                                        place.file.empty() ? place.text() : place.file);
+                                        finding.subject, severity_name(finding.severity),
+                                        place.line, place.file.empty() ? place.text() : place.file);
     const auto [position, is_new] = positions_.try_emplace(key, findings_.size());
     if (is_new) {
         findings_.push_back(std::move(finding));
@@ -152,10 +152,10 @@ std::string Findings::to_text() const
     const std::vector<Finding> shown = list();
     std::string text;
     for (const Finding& finding : shown) {
-        text += fmt::format("{}: {}: {} [{}, {}{}]\n  fix: {}\n", finding.place.text(),
-                            name_of(finding.severity), finding.message, finding.name, finding.rule,
-                            finding.count == 1 ? "" : fmt::format(", {} times", finding.count),
-                            finding.fix);
+        text += fmt::format(
+            "{}: {}: {} [{}, {}{}]\n  fix: {}\n", finding.place.text(),
+            severity_name(finding.severity), finding.message, finding.name, finding.rule,
+            finding.count == 1 ? "" : fmt::format(", {} times", finding.count), finding.fix);
     }
     const std::size_t errors = errors_among(shown);
     const std::size_t hidden = findings_.size() - shown.size();

@@ -12,7 +12,7 @@ constexpr u64 smi_delivery = 2;
 constexpr u64 nmi_delivery = 4;
 constexpr u64 lowest_vector = 16;
 
-const char* name_of(PmiCause cause)
+const char* cause_name(PmiCause cause)
 {
     switch (cause) {
     case PmiCause::pebs_threshold:
@@ -137,7 +137,7 @@ void InterruptChecks::judge_blocked(PmiCause cause)
     const u64 status = context_.msr(msr::perf_global_status);
     if (mask_ == Mask::after_handler) {
         context_.report({Check::lvt_left_masked,
-                         name_of(cause),
+                         cause_name(cause),
                          "the PMI for {subject} never came: the APIC masked the LVT entry for the "
                          "PMI before it, and the handler left it so",
                          {{"status", status}}},
@@ -153,7 +153,7 @@ void InterruptChecks::judge_blocked(PmiCause cause)
                                                                 : msr::pebs_enable;
         context_.report(
             {Check::pmi_lost,
-             name_of(cause),
+             cause_name(cause),
              "the PMI for {subject} was lost: the LVT entry has been masked since reset",
              {{"status", status}},
              "PMU-44",
@@ -178,7 +178,7 @@ void InterruptChecks::judge_missed()
         }
         if (waits && !under_way) {
             context_.report({Check::pmi_lost,
-                             name_of(cause),
+                             cause_name(cause),
                              "the PMI for {subject} was lost while the LVT entry was masked, and "
                              "its cause was not served; the status is {status:#x}",
                              {{"status", context_.msr(msr::perf_global_status)}},

@@ -5,9 +5,8 @@
 namespace tracesim::analysis::checking {
 namespace {
 
-using namespace event_select;
-
-constexpr u64 conditions = edge | any_thread | invert | counter_mask.mask();
+constexpr u64 conditions = event_select::edge | event_select::any_thread | event_select::invert |
+                           event_select::counter_mask.mask();
 constexpr CounterId store_counter = CounterId::general(3);  // PEBS-46
 
 void report(const Context& context, CounterId counter, Check check, const std::string& problem,
@@ -29,7 +28,8 @@ bool is_linux_encoding(const Profile& profile, Select select)
     return std::ranges::any_of(
         std::array{&profile.cycles_pp, &profile.cycles_ppp, &profile.instructions_ppp},
         [&](const std::optional<EventAlias>* alias) {
-            return *alias && (*alias)->select == (select.bits & (encoding.mask() | conditions));
+            return *alias &&
+                   (*alias)->select == (select.bits & (event_select::encoding.mask() | conditions));
         });
 }
 
@@ -69,7 +69,7 @@ void check_load_latency(const Context& context, CounterId counter, CounterSet en
         return;
     }
     if (profile.has_adaptive_pebs() &&
-        (!context.select(counter).has(adaptive_record) ||
+        (!context.select(counter).has(event_select::adaptive_record) ||
          (context.msr(msr::pebs_data_cfg) & pebs_data::memory) == 0)) {
         lacks("but its records lack the Memory group");
     }
@@ -90,7 +90,7 @@ void check_groups(const Context& context, CounterSet sampled)
     const u64 groups = context.msr(msr::pebs_data_cfg);
     bool adaptive = false;
     for (const CounterId counter : sampled) {
-        adaptive |= context.select(counter).has(adaptive_record);
+        adaptive |= context.select(counter).has(event_select::adaptive_record);
     }
     const auto lacks = [&](const std::string& problem, std::string_view rule) {
         context.report({Check::pebs_group_empty,

@@ -52,7 +52,7 @@ constexpr Parameter host_work(std::string_view name, std::string_view default_va
     return row;
 }
 
-constexpr auto rows = std::to_array<Parameter>({
+constexpr auto machine_rows = std::to_array<Parameter>({
     {
         .name = "clock.core_mhz",
         .type = ParameterType::integer,
@@ -164,7 +164,7 @@ constexpr auto rows = std::to_array<Parameter>({
 
 std::span<const Parameter> machine_parameters()
 {
-    return rows;
+    return machine_rows;
 }
 
 }  // namespace tracesim::model

@@ -5,7 +5,7 @@
 namespace tracesim::model {
 namespace {
 
-constexpr auto rows = std::to_array<Parameter>({
+constexpr auto pt_rows = std::to_array<Parameter>({
     {
         .name = "pt.psb_period",
         .type = ParameterType::integer,
@@ -155,7 +155,7 @@ constexpr auto rows = std::to_array<Parameter>({
 
 std::span<const Parameter> pt_parameters()
 {
-    return rows;
+    return pt_rows;
 }
 
 }  // namespace tracesim::model

@@ -5,7 +5,7 @@
 namespace tracesim::model {
 namespace {
 
-constexpr auto rows = std::to_array<Parameter>({
+constexpr auto rule_rows = std::to_array<Parameter>({
     choice("PMU-08", "pmu.global_ctrl_at_reset", "general|zero",
            "Which counters GLOBAL_CTRL enables after a reset"),
     choice("PMU-16, PMU-23", "pmu.status_set_bit_63", "fault|accept",
@@ -93,7 +93,7 @@ constexpr auto rows = std::to_array<Parameter>({
 
 std::span<const Parameter> rule_parameters()
 {
-    return rows;
+    return rule_rows;
 }
 
 }  // namespace tracesim::model

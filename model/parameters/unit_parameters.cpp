@@ -7,7 +7,7 @@ namespace {
 
 constexpr u64 longest_delay = 1'000'000;
 
-constexpr auto rows = std::to_array<Parameter>({
+constexpr auto unit_rows = std::to_array<Parameter>({
     {
         .name = "bts.record_cycles",
         .type = ParameterType::delay,
@@ -126,7 +126,7 @@ constexpr auto rows = std::to_array<Parameter>({
 
 std::span<const Parameter> unit_parameters()
 {
-    return rows;
+    return unit_rows;
 }
 
 }  // namespace tracesim::model

@@ -10,7 +10,7 @@ using x86::Instruction;
 
 namespace {
 
-constexpr std::size_t piece_size = 64 * 1024;
+constexpr std::size_t most_pending = 64 * 1024;
 
 auto identity_of(const Instruction& code)
 {
@@ -97,7 +97,7 @@ void TraceWriter::executed(const Instruction& instruction, x86::Cpu& cpu)
         put(address->value);
     }
     ++steps_;
-    if (pending_.size() >= piece_size) {
+    if (pending_.size() >= most_pending) {
         output_.write(pending_);
         pending_.clear();
     }

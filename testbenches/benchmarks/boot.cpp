@@ -15,7 +15,7 @@ constexpr std::string_view qemu = R"(
         -device isa-debug-exit,iobase=0xf5,iosize=1 "${shares[@]}" \
         -kernel vmlinux -initrd initramfs -append "`cat command-line`" || (($? % 2 == 1)))";
 
-Series script(std::string_view text)
+Series series_of(std::string_view text)
 {
     return {{"bash", "-ec"}, {std::string(text), TRACESIM}};
 }
@@ -32,13 +32,13 @@ bool measure_boot(const Scratch& scratch)
                                               scratch.path() / "cache/tracesim/kernels");
     const std::string start =
         R"(XDG_CACHE_HOME=$PWD/cache exec "$0" linux -- cat /proc/cmdline >command-line)";
-    script(R"(at=`LC_ALL=C grep -aobP '\xfd7zXZ\x00' bzImage | head -n 1 | cut -d : -f 1`
+    series_of(R"(at=`LC_ALL=C grep -aobP '\xfd7zXZ\x00' bzImage | head -n 1 | cut -d : -f 1`
               tail -c +$((at + 1)) bzImage | xz -dc --single-stream >vmlinux)")
         .run(scratch);
 
-    Series cold = script("rm -rf cache/tracesim/machines; " + start);
-    Series saved = script(start);
-    Series peer = script(qemu);
+    Series cold = series_of("rm -rf cache/tracesim/machines; " + start);
+    Series saved = series_of(start);
+    Series peer = series_of(qemu);
     for (int round = 0; round < rounds; ++round) {
         for (Series* const series : {&cold, &saved, &peer}) {
             series->run(scratch);
@@ -53,7 +53,7 @@ bool measure_boot(const Scratch& scratch)
                                saved.seconds(), longest_restart_seconds),
                    saved.seconds() < longest_restart_seconds);
 
-    Series full = script(R"(XDG_CACHE_HOME=$PWD/cache exec "$0" linux --set sim.timing=flat -- \
+    Series full = series_of(R"(XDG_CACHE_HOME=$PWD/cache exec "$0" linux --set sim.timing=flat -- \
         dd if=/dev/zero of=/dev/null bs=880M count=1 status=none)");
     full.run(scratch);
     return verdict(fmt::format("Memory {:.0f} MB in a cold boot, and {:.0f} MB for a guest that "

@@ -8,7 +8,7 @@
 namespace tracesim::tools {
 namespace {
 
-class Guest : public testing::Test {
+class LinuxFiles : public testing::Test {
 protected:
     /// What a shell script prints, in which `guest` runs a command in Linux.
     std::string output_of(const std::string& script) const
@@ -24,7 +24,7 @@ protected:
     test::Scratch folder;
 };
 
-TEST_F(Guest, EndsWithTheStatusThatAShellWouldGive)
+TEST_F(LinuxFiles, EndsWithTheStatusThatAShellWouldGive)
 {
     EXPECT_EQ(output_of(R"(
         guest sh -c 'sleep 1000 & exit 7'; echo $?
@@ -35,7 +35,7 @@ TEST_F(Guest, EndsWithTheStatusThatAShellWouldGive)
               "7\n139\n126\n127\n4\n");
 }
 
-TEST_F(Guest, PassesBinaryStreamsThroughAndNeverMakesOutputAFifo)
+TEST_F(LinuxFiles, PassesBinaryStreamsThroughAndNeverMakesOutputAFifo)
 {
     EXPECT_EQ(output_of(R"(
         guest cat </bin/ls | cmp - /bin/ls && echo file
@@ -45,7 +45,7 @@ TEST_F(Guest, PassesBinaryStreamsThroughAndNeverMakesOutputAFifo)
               "file\npipe\na\nb\nc\ny\n141\n");
 }
 
-TEST_F(Guest, WritesOnlyInTheCurrentDirectory)
+TEST_F(LinuxFiles, WritesOnlyInTheCurrentDirectory)
 {
     EXPECT_EQ(output_of(R"(
         mkdir work && echo old >outside && ln -s ../outside work/link && cd work
@@ -55,7 +55,7 @@ TEST_F(Guest, WritesOnlyInTheCurrentDirectory)
               "touch: cannot touch '/usr/new': Read-only file system\nold\nkept\n");
 }
 
-TEST_F(Guest, DatesFilesSoThatMakeWorksAndRunsRepeat)
+TEST_F(LinuxFiles, DatesFilesSoThatMakeWorksAndRunsRepeat)
 {
     create_directory(folder.path() / "work");
     folder.write("work/source", "");

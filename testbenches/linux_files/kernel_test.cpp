@@ -1,10 +1,9 @@
 #include "model/input_error.hpp"
-#include "testbenches/support/command.hpp"
+#include "testbenches/linux_files/kernels.hpp"
 #include "tools/linux/initramfs.hpp"
 #include "tools/linux/kernel_image.hpp"
 #include "tools/pc/linux_guest.hpp"
 
-#include <elf.h>
 #include <gmock/gmock.h>
 
 namespace tracesim::tools {
@@ -12,54 +11,19 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::string_literals;
+using test::bytes_of;
+using test::vmlinux;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-template <class Value>
-std::string bytes_of(const Value& value)
-{
-    return {reinterpret_cast<const char*>(&value), sizeof value};
-}
 
 const std::string text =
     "Linux version %s\0Linux version 6.9.1-test (a@b)\0"s + std::string(99999, 'k');
 
-std::string vmlinux(const std::string& content = text)
-{
-    const Elf64_Ehdr header{.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                            .e_type = ET_EXEC,
-                            .e_machine = EM_X86_64,
-                            .e_entry = 0x1000010,
-                            .e_phoff = sizeof header,
-                            .e_phnum = 1};
-    const Elf64_Phdr segment{.p_type = PT_LOAD,
-                             .p_offset = sizeof header + sizeof segment,
-                             .p_vaddr = 0xffffffff81000000,
-                             .p_paddr = 0x1000000,
-                             .p_filesz = content.size(),
-                             .p_memsz = 0x200000};
-    return bytes_of(header) + bytes_of(segment) + content;
-}
-
 class KernelFile : public testing::Test {
 protected:
-    /// Laid out as the x86 boot protocol says, with one setup sector.
     std::string bzimage(const std::string& packer)
     {
-        std::string payload = folder.run({packer, "-c"}, vmlinux()).out;
-        if (packer != "gzip") {
-            payload += bytes_of(static_cast<u32>(vmlinux().size()));
-        }
-        std::string file(1024 + 16, '\0');
-        const auto put = [&](u64 at, const std::string& data) {
-            file.replace(at, data.size(), data);
-        };
-        put(0x1F1, "\1");
-        put(0x200, "\xEB\x6AHdrS\x0F\x02");
-        put(0x20E, bytes_of(u16{0x100}));
-        put(0x248, bytes_of(u32{16}) + bytes_of(static_cast<u32>(payload.size())));
-        put(0x300, "6.9.1-test (a@b)");
-        return file + payload + "the decompressor";
+        return test::bzimage(folder, packer, vmlinux(text));
     }
 
     fs::path write(const std::string& name, const std::string& content)
@@ -83,7 +47,7 @@ TEST_F(KernelFile, EveryPackingGivesTheSameSegments)
 {
     for (const std::string packer : {"", "xz", "gzip", "zstd"}) {
         SCOPED_TRACE(packer);
-        const std::string content = packer.empty() ? vmlinux() : bzimage(packer);
+        const std::string content = packer.empty() ? vmlinux(text) : bzimage(packer);
         const fs::path file = write("kernel", content);
         const KernelImage kernel = load_kernel(file);
         EXPECT_EQ(kernel.release, "6.9.1-test");
@@ -102,7 +66,7 @@ TEST_F(KernelFile, ABadOneIsRefusedWithItsCause)
     expect_refusal("", "is empty");
     expect_refusal("#!/bin/sh\n", "is not a Linux kernel");
     expect_refusal(vmlinux(std::string(100, 'x')), "is an ELF file, but not a Linux kernel");
-    expect_refusal(vmlinux().substr(0, 5000), "is cut short");
+    expect_refusal(vmlinux(text).substr(0, 5000), "is cut short");
     expect_refusal(bzimage("cat"), "is packed with none of");
     for (const std::string packer : {"xz", "gzip", "zstd"}) {
         SCOPED_TRACE(packer);

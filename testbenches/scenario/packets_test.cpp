@@ -42,7 +42,7 @@ std::vector<std::string> decoded(const std::string& hexadecimal)
     return packets;
 }
 
-Result dump(const std::string& hexadecimal, std::vector<std::string> options = {})
+Result dump_packets(const std::string& hexadecimal, std::vector<std::string> options = {})
 {
     const std::vector<u8> bytes = bytes_of(hexadecimal);
     options.insert(options.begin(), {TRACESIM, "dump", "-", "--format", "pt"});
@@ -255,7 +255,8 @@ TEST(Packets, DecodingAnyBytesComesToAnEnd)
 
 TEST(TraceDump, PrintsEachPacketWithItsOffsetAndBytes)
 {
-    const Result result = dump("aa " + psb + "02 23 0 0 0 1c 2d 10 0 0 0", {"--offset", "1"});
+    const Result result =
+        dump_packets("aa " + psb + "02 23 0 0 0 1c 2d 10 0 0 0", {"--offset", "1"});
     EXPECT_EQ(result.status, 0);
     EXPECT_EQ(result.out, "00000001  02820282028202820282028202820282  PSB\n"
                           "00000011  0223                              PSBEND\n"
@@ -263,13 +264,13 @@ TEST(TraceDump, PrintsEachPacketWithItsOffsetAndBytes)
                           "00000016  1c                                TNT-8 results=TTN\n"
                           "00000017  2d1000                            TIP ip=0x10 ip_bytes=1\n"
                           "7 pt packets, then 2 bytes of zeros\n");
-    EXPECT_EQ(dump("").out, "0 pt packets\n");
-    EXPECT_EQ(dump("0 0").out, "0 pt packets, then 2 bytes of zeros\n");
+    EXPECT_EQ(dump_packets("").out, "0 pt packets\n");
+    EXPECT_EQ(dump_packets("0 0").out, "0 pt packets, then 2 bytes of zeros\n");
 }
 
 TEST(TraceDump, ReportsDamageWithItsOffsetAndResumesAtTheNextPsb)
 {
-    const Result result = dump(psb + "1c 02 ff 06 06 " + psb + "04 ad 06 " + psb + "19 01");
+    const Result result = dump_packets(psb + "1c 02 ff 06 06 " + psb + "04 ad 06 " + psb + "19 01");
     EXPECT_EQ(result.status, 2);
     EXPECT_THAT(result.out, HasSubstr("00000011  error: 02 ff starts no packet; resuming at the "
                                       "PSB at 0x15\n00000015  0282"));
@@ -281,21 +282,23 @@ TEST(TraceDump, ReportsDamageWithItsOffsetAndResumesAtTheNextPsb)
 
 TEST(TraceDump, FindsThePsbThatACutPacketRanInto)
 {
-    EXPECT_THAT(dump(psb + "6d 00 " + psb + "1c").out, HasSubstr("resuming at the PSB at 0x12\n"));
+    EXPECT_THAT(dump_packets(psb + "6d 00 " + psb + "1c").out,
+                HasSubstr("resuming at the PSB at 0x12\n"));
 }
 
 TEST(TraceDump, SkipsWhatComesBeforeTheFirstPsb)
 {
-    const Result result = dump("06 02 82 " + psb + "1c");
+    const Result result = dump_packets("06 02 82 " + psb + "1c");
     EXPECT_EQ(result.status, 2);
     EXPECT_THAT(result.out, HasSubstr("00000000  error: the trace does not start with a PSB; "
                                       "resuming at the PSB at 0x3\n"));
-    EXPECT_THAT(dump("06 06").out, EndsWith("no PSB follows\n0 pt packets\n"));
+    EXPECT_THAT(dump_packets("06 06").out, EndsWith("no PSB follows\n0 pt packets\n"));
 }
 
 TEST(TraceDump, JsonHasALineForEachPacketAndEachError)
 {
-    const std::vector<std::string> lines = lines_of(dump(psb + "3d 34 12 ad", {"--json"}).out);
+    const std::vector<std::string> lines =
+        lines_of(dump_packets(psb + "3d 34 12 ad", {"--json"}).out);
     ASSERT_EQ(lines.size(), 4);
     EXPECT_EQ(boost::json::parse(lines[0]).at("format"), "pt");
     EXPECT_EQ(boost::json::parse(lines[2]),

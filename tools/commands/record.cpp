@@ -28,7 +28,7 @@ SamplingRate default_rate(const Arguments& arguments, const EventContext& contex
                   : SamplingRate{frequency.value_or(default_frequency), true};
 }
 
-EventList chosen_events(const Arguments& arguments, const EventContext& context)
+EventList events_to_record(const Arguments& arguments, const EventContext& context)
 {
     const SamplingRate rate = default_rate(arguments, context);
     const auto lists =
@@ -150,7 +150,7 @@ struct Request {
 
 Request read_request(const Arguments& arguments, const EventContext& context)
 {
-    const EventList events = chosen_events(arguments, context);
+    const EventList events = events_to_record(arguments, context);
     const SampleContent content = chosen_content(arguments, events);
     check_lbr_beside_trace(content, events, context.profile);
     if (arguments.has("truth")) {
@@ -160,7 +160,7 @@ Request read_request(const Arguments& arguments, const EventContext& context)
             read_sampling_choices(arguments, events.counters, content)};
 }
 
-void check(const Arguments& arguments)
+void check_record(const Arguments& arguments)
 {
     read_request(arguments, ProgramRun(arguments).event_context());
 }
@@ -223,7 +223,7 @@ Command record_command()
             })),
             .runs_a_guest = true,
             .run = record,
-            .check = check};
+            .check = check_record};
 }
 
 }  // namespace tracesim::tools

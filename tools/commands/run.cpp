@@ -94,12 +94,12 @@ const FileKind& chosen_kind(const Arguments& arguments)
     return *kind;
 }
 
-int run(const Arguments& arguments)
+int run_files(const Arguments& arguments)
 {
     return chosen_kind(arguments).run(arguments);
 }
 
-void check(const Arguments& arguments)
+void check_files(const Arguments& arguments)
 {
     if (const FileKind& kind = chosen_kind(arguments); kind.check != nullptr) {
         kind.check(arguments);
@@ -150,8 +150,8 @@ Command run_command()
             .example = "traces/beliefs",
             .options = options,
             .headings = headings_of(options),
-            .run = run,
-            .check = check};
+            .run = run_files,
+            .check = check_files};
 }
 
 }  // namespace tracesim::tools

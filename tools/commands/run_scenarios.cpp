@@ -64,7 +64,7 @@ void show(const scenario::Outcome& outcome, bool quiet)
     }
 }
 
-int run(const Arguments& arguments)
+int run_scenarios(const Arguments& arguments)
 {
     const std::vector<std::string> files = files_of(arguments);
     scenario::RunOptions options = scenario_options_of(arguments);
@@ -114,7 +114,7 @@ FileKind scenario_files()
                 {"quiet", 'q', "", "leave out the cases that pass"},
                 {"junit", 0, "FILE", "write the outcomes as JUnit XML"},
             }),
-            .run = run};
+            .run = run_scenarios};
 }
 
 }  // namespace tracesim::tools

@@ -52,12 +52,12 @@ Command command_for(const Arguments& arguments)
     return command;
 }
 
-int run(const Arguments& arguments)
+int run_trace(const Arguments& arguments)
 {
     return command_for(arguments).run(arguments.with(operand_is_a_trace));
 }
 
-void check(const Arguments& arguments)
+void check_trace(const Arguments& arguments)
 {
     command_for(arguments).check(arguments.with(operand_is_a_trace));
 }
@@ -69,8 +69,8 @@ FileKind trace_files()
     return {.name = "a trace",
             .recognises = replay::looks_like_a_trace,
             .options = trace_options(),
-            .run = run,
-            .check = check};
+            .run = run_trace,
+            .check = check_trace};
 }
 
 }  // namespace tracesim::tools

@@ -17,21 +17,21 @@ std::vector<std::string> default_events(const EventContext& context)
     return events;
 }
 
-EventList chosen_events(const Arguments& arguments, const EventContext& context)
+EventList events_to_count(const Arguments& arguments, const EventContext& context)
 {
     return resolve_events(arguments.has("event") ? arguments.all("event") : default_events(context),
                           Purpose::counting, context);
 }
 
-void check(const Arguments& arguments)
+void check_stat(const Arguments& arguments)
 {
-    chosen_events(arguments, ProgramRun(arguments).event_context());
+    events_to_count(arguments, ProgramRun(arguments).event_context());
 }
 
 int count(const Arguments& arguments)
 {
     ProgramRun run(arguments);
-    const EventList events = chosen_events(arguments, run.event_context());
+    const EventList events = events_to_count(arguments, run.event_context());
     const auto name = arguments.last("output");
     OutputFile* const output = name ? &run.add_output(*name, OutputFile::Kind::text) : nullptr;
 
@@ -79,7 +79,7 @@ Command stat_command()
             }),
             .runs_a_guest = true,
             .run = count,
-            .check = check};
+            .check = check_stat};
 }
 
 }  // namespace tracesim::tools

@@ -35,9 +35,9 @@ struct FilterSyntax {
     std::string file;
 };
 
-class Parser {
+class FilterParser {
 public:
-    explicit Parser(std::string_view text) : text_(text), rest_(text) {}
+    explicit FilterParser(std::string_view text) : text_(text), rest_(text) {}
 
     bool has_more()
     {
@@ -212,7 +212,7 @@ std::vector<AddressFilter> parse_address_filters(const std::vector<std::string>&
 {
     std::vector<AddressFilter> filters;
     for (const std::string& text : texts) {
-        Parser parser(text);
+        FilterParser parser(text);
         do {
             filters.push_back(resolve(parser.filter()));
         } while (parser.has_more());

@@ -9,9 +9,9 @@ namespace tracesim::tools {
 
 namespace {
 
-class Parser {
+class EventParser {
 public:
-    explicit Parser(std::string_view list) : list_(list) {}
+    explicit EventParser(std::string_view list) : list_(list) {}
 
     std::vector<EventSyntax> parse()
     {
@@ -174,7 +174,7 @@ void Term::require_zero() const
 
 std::vector<EventSyntax> parse_event_list(std::string_view list)
 {
-    return Parser(list).parse();
+    return EventParser(list).parse();
 }
 
 }  // namespace tracesim::tools

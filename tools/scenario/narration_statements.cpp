@@ -76,7 +76,7 @@ std::optional<Word> narration_in(const Source& source, std::size_t index)
 }
 
 /// A passage as it was read.
-struct Draft {
+struct PassageDraft {
     std::vector<std::function<bool(Bench&)>> conditions;
     Value observation;
     bool stops = false;
@@ -108,7 +108,7 @@ struct Draft {
     }
 };
 
-void read_show(Words& words, Draft& draft)
+void read_show(Words& words, PassageDraft& draft)
 {
     using enum analysis::Picture;
     static const std::vector<std::string> names{"lanes", "cases",   "pebs",   "bts",
@@ -131,7 +131,7 @@ void read_show(Words& words, Draft& draft)
 }
 
 /// False if the verb has nothing to do with narration.
-bool read_lead(const Word& verb, Words& words, Draft& draft)
+bool read_lead(const Word& verb, Words& words, PassageDraft& draft)
 {
     const std::string name = verb.name();
     if (name == "when") {
@@ -159,7 +159,7 @@ bool read_lead(const Word& verb, Words& words, Draft& draft)
 Action read_passage(const Source& source, std::size_t& next_line)
 {
     const std::size_t lines = source.lines().size();
-    Draft draft;
+    PassageDraft draft;
     std::optional<Word> lead;
     while (next_line < lines && !narration_in(source, next_line)) {
         Words words(source.lines()[next_line], next_line + 1);

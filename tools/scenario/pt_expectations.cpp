@@ -36,7 +36,7 @@ struct Condition {
     }
 };
 
-struct Pattern {
+struct PacketPattern {
     std::string name;
     std::vector<Condition> conditions;
 
@@ -103,7 +103,7 @@ bool is_packet(const Word& word)
     return std::ranges::find(known_packets(), word.text, &Packet::name) != known_packets().end();
 }
 
-Pattern read_pattern(Words& words)
+PacketPattern read_packet_pattern(Words& words)
 {
     std::vector<std::string> names;
     for (const Packet& packet : known_packets()) {
@@ -114,7 +114,7 @@ Pattern read_pattern(Words& words)
     for (const PacketField& field : sample.fields) {
         fields.emplace_back(field.name);
     }
-    Pattern pattern{std::string(sample.name)};
+    PacketPattern pattern{std::string(sample.name)};
     while (!ends_pattern(words)) {
         const Word word = words.take("a field");
         const bool is_named = !words.empty() && is_sign(*words.peek());
@@ -155,14 +155,14 @@ bool fits(std::size_t wanted, std::size_t found, const std::function<bool(std::s
     return true;
 }
 
-bool names(const std::vector<Pattern>& patterns, std::string_view packet)
+bool names(const std::vector<PacketPattern>& patterns, std::string_view packet)
 {
-    return std::ranges::find(patterns, packet, &Pattern::name) != patterns.end();
+    return std::ranges::find(patterns, packet, &PacketPattern::name) != patterns.end();
 }
 
 /// As the patterns see them: without PADs unless they name one, and with each PSB+ as one packet
 /// if they name that.
-std::vector<Packet> take_packets(Bench& bench, const std::vector<Pattern>& patterns)
+std::vector<Packet> take_packets(Bench& bench, const std::vector<PacketPattern>& patterns)
 {
     std::vector<Packet> packets;
     std::optional<std::size_t> open_psb;
@@ -224,10 +224,10 @@ std::vector<std::optional<u8>> read_byte_patterns(Words& words)
 
 Action read_packets(Words& words)
 {
-    std::vector<Pattern> patterns;
+    std::vector<PacketPattern> patterns;
     if (!words.take_if("none")) {
         do {
-            patterns.push_back(read_pattern(words));
+            patterns.push_back(read_packet_pattern(words));
         } while (words.take_if(","));
     }
     return [patterns](Bench& bench) {
@@ -250,7 +250,7 @@ Action read_packet_count(Words& words)
     if (name != nullptr && (name->text == anything || name->name() == lower_case(whole_psb))) {
         name->reject("only `expect packets` takes this; name one packet");
     }
-    const Value count = [pattern = read_pattern(words)](Bench& bench) {
+    const Value count = [pattern = read_packet_pattern(words)](Bench& bench) {
         u64 found = 0;
         bench.trace().for_each_packet([&](const Packet& packet) {
             bench.spend(1);

@@ -74,9 +74,9 @@ u64 apply(char sign, u64 left, u64 right)
 }
 
 /// Reads one word by recursive descent.
-class Reader {
+class ValueReader {
 public:
-    explicit Reader(const Word& word) : word_(word) {}
+    explicit ValueReader(const Word& word) : word_(word) {}
 
     Value whole_value() { return finished(value()); }
     Place whole_place() { return finished(place(name())); }
@@ -251,7 +251,7 @@ u64 read_number(const Word& word)
 
 Value read_value(const Word& word)
 {
-    return Reader(word).whole_value();
+    return ValueReader(word).whole_value();
 }
 
 Value read_value(const Word& word, std::string_view what, u64 minimum, u64 maximum)
@@ -268,7 +268,7 @@ Value read_value(const Word& word, std::string_view what, u64 minimum, u64 maxim
 
 Place read_place(const Word& word)
 {
-    return Reader(word).whole_place();
+    return ValueReader(word).whole_place();
 }
 
 Place read_subject(const Word& word)

@@ -21,7 +21,7 @@ constexpr int not_started = 127;
 constexpr mode_t usual_umask = 022;
 constexpr std::size_t errors_read = 4096;
 
-[[noreturn]] void fail(std::string_view what)
+[[noreturn]] void fail_to(std::string_view what)
 {
     throw model::InputError(fmt::format("cannot {}: {}", what, std::strerror(errno)));
 }
@@ -99,7 +99,7 @@ void Signals::pause(Seconds longest) const
 Capture::Capture() : file_(std::tmpfile(), std::fclose)
 {
     if (!file_) {
-        fail("make a temporary file");
+        fail_to("make a temporary file");
     }
 }
 
@@ -114,7 +114,7 @@ std::string Capture::text(std::size_t most_bytes) const
     fstat(descriptor(), &status);
     std::string bytes(std::min<std::size_t>(status.st_size, most_bytes), '\0');
     if (pread(descriptor(), bytes.data(), bytes.size(), status.st_size - std::ssize(bytes)) < 0) {
-        fail("read a temporary file");
+        fail_to("read a temporary file");
     }
     return bytes;
 }
@@ -124,7 +124,7 @@ Child::Child(Launch launch)
     const pid_t parent = getpid();
     id_ = fork();
     if (id_ < 0) {
-        fail("start a process");
+        fail_to("start a process");
     }
     if (id_ == 0) {
         become(launch, errors_.descriptor(), parent);

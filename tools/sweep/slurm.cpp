@@ -32,7 +32,7 @@ constexpr Seconds shortest_poll{0.2};
 constexpr Seconds longest_poll{10};
 constexpr int most_failed_polls = 20;
 constexpr std::size_t longest_answer = 64 << 20;
-constexpr u64 largest_file_mib = 1024;
+constexpr u64 largest_task_file_mib = 1024;
 
 /// The standard output of one of Slurm's commands. Throws InputError.
 std::string ask(const Words& command)
@@ -198,7 +198,7 @@ void run_slurm_task(const std::string& file)
     if (index == nullptr) {
         throw model::InputError("--slurm-task is for the jobs that --slurm submits");
     }
-    const std::string text = model::read_file(file, largest_file_mib);
+    const std::string text = model::read_file(file, largest_task_file_mib);
     const u64 task = parse_number(index, "SLURM_ARRAY_TASK_ID");
     std::vector<Job> jobs;
     try {

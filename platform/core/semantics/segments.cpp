@@ -139,7 +139,7 @@ void store_word(Cpu& cpu, const Instruction& instruction)
     Target::write(cpu, instruction, static_cast<typename Target::Value>(value));
 }
 
-Handler bind_move(Decoded& decoded)
+Handler bind_segment_move(Decoded& decoded)
 {
     if (decoded.register_class(0) == ZYDIS_REGCLASS_SEGMENT) {
         return with_operand<u16, 1>(decoded,
@@ -218,7 +218,7 @@ Handler bind_verify(Decoded& decoded)
 
 void add_segments(InstructionSet& set)
 {
-    set.add(ZYDIS_MNEMONIC_MOV, bind_move);
+    set.add(ZYDIS_MNEMONIC_MOV, bind_segment_move);
     set.add(ZYDIS_MNEMONIC_PUSH, bind_stack_operation<true>);
     set.add(ZYDIS_MNEMONIC_POP, bind_stack_operation<false>);
     set.add(ZYDIS_MNEMONIC_LSS, bind_far_pointer<ss>);

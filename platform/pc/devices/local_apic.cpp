@@ -20,7 +20,7 @@ constexpr u64 register_spacing = 16;
 
 constexpr u64 is_bootstrap = bit(8), x2apic_enable = bit(10), global_enable = bit(11);
 
-enum Register : u32 {
+enum ApicRegister : u32 {
     id = 0x02,
     version = 0x03,
     task_priority_register = 0x08,

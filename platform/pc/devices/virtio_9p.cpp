@@ -8,7 +8,7 @@ namespace {
 
 using model::bit;
 
-enum Register : u8 {
+enum VirtioRegister : u8 {
     device_features = 0,
     driver_features = 4,
     queue_frame = 8,
