@@ -16,9 +16,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(TRACESIM_TESTS "Build the tests and the benchmark" OFF)
+option(TRACESIM_SANITIZE "Build with sanitizers, and the fuzzers among the tests" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+if(TRACESIM_SANITIZE)
+    include(cmake/sanitize.cmake)
+endif()
 
 add_subdirectory(model)
 add_subdirectory(firmware_stubs)

@@ -2,7 +2,9 @@
 add_library(tracesim_options INTERFACE)
 target_include_directories(tracesim_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(tracesim_options INTERFACE
-    -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror)
+    -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror
+    # Clang cannot vectorise all the loops that SIMDe asks it to.
+    $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>)
 
 # tracesim_shareable(TARGET...): their code also goes into libtracesim.so. Nothing is interposed
 # there, so calls stay direct and the command is as fast as without.

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Configures and builds the checkout in build/, for the other scripts.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 build=$root/build
 
 # shellcheck source=scripts/packages.sh
@@ -17,4 +17,13 @@ configure() {
 # compile [TARGET]
 compile() {
     cmake --build "$build" --parallel "$(nproc)" --target "${1:-all}"
+}
+
+# From here on, $build is the build with sanitizers, which this configures.
+use_sanitized_build() {
+    install_missing "${build_packages[@]}" "${test_packages[@]}" "${sanitizer_packages[@]}"
+    build=$root/build-sanitized
+    configure --log-level=WARNING -DTRACESIM_TESTS=ON -DTRACESIM_SANITIZE=ON \
+        -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_C_COMPILER=gcc -DCMAKE_ASM_COMPILER=gcc
+    export ASAN_SYMBOLIZER_PATH=/usr/bin/llvm-symbolizer-16
 }

@@ -13,6 +13,7 @@ test_packages=(
     cpio zstd gzip xz-utils sqlite3 lua5.4 perl python3 valgrind llvm-16 chromium fonts-dejavu-core
     slurm-wlm gdb patch dpkg-dev file
 )
+sanitizer_packages=(clang-16 libclang-rt-16-dev mold)
 lint_packages=(clang-format-16 clang-tidy-16 shellcheck eslint node-typescript flake8)
 
 # Installs those of the named packages that are missing, as root or through sudo. Leaves standard

@@ -1,0 +1,282 @@
+// The targets for what users hand to a command. Most go through the command itself.
+
+#include "model/input_error.hpp"
+#include "model/profiles/profile.hpp"
+#include "platform/replay/champsim_reader.hpp"
+#include "testbenches/fuzz/target.hpp"
+#include "testbenches/linux_files/kernels.hpp"
+#include "tools/commands/commands.hpp"
+#include "tools/dump/record_layouts.hpp"
+#include "tools/dump/trace_dump.hpp"
+#include "tools/events/address_filter.hpp"
+#include "tools/events/branch_filter.hpp"
+#include "tools/pc/kernel_symbols.hpp"
+#include "tools/run/program_run.hpp"
+
+#include <boost/algorithm/string.hpp>
+#include <fmt/format.h>
+
+#include <set>
+
+namespace tracesim::fuzz {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path source = SOURCE;
+
+const tools::Command& command_named(std::string_view name)
+{
+    return *std::ranges::find(tools::all_commands(), name, &tools::Command::name);
+}
+
+/// As the command line does, but what it throws comes out.
+void perform(std::string_view name, const std::vector<std::string>& words)
+{
+    const tools::Command& command = command_named(name);
+    command.run({words, command.options, !command.runs_a_guest});
+}
+
+Inputs files_in(const fs::path& top, std::string_view extension)
+{
+    Inputs contents;
+    for (const fs::path& file : std::set<fs::path>(fs::recursive_directory_iterator(top), {})) {
+        if (file.extension() == extension) {
+            contents.push_back(folder().read(file.string()));
+        }
+    }
+    return contents;
+}
+
+/// Returns the input's first line, and takes it away.
+std::string take_line(std::string& input)
+{
+    std::string line = input.substr(0, input.find('\n'));
+    input.erase(0, line.size() + 1);
+    return line;
+}
+
+/// Each file up to its second case.
+Inputs scenario_seeds()
+{
+    Inputs seeds;
+    for (const char* const top : {"traces", "testbenches/conformance"}) {
+        for (const std::string& text : files_in(source / top, ".scenario")) {
+            seeds.push_back(text.substr(0, text.find("\ncase", text.find("\ncase") + 1)));
+        }
+    }
+    return seeds;
+}
+
+void run_scenario(const std::string& input)
+{
+    folder().write("input.scenario", input);
+    std::vector<std::string> words{"--max-steps=3000", "--check", "input.scenario"};
+    // `cpu all` would take eleven times as long.
+    if (input.find("cpu all") != std::string::npos) {
+        const std::vector<std::string> cpus = model::built_in_profile_names();
+        words.push_back("--cpu=" + cpus[input.size() % cpus.size()]);
+    }
+    perform("run", words);
+}
+
+Inputs profile_seeds()
+{
+    Inputs seeds = files_in(source / "model/profiles", ".toml");
+    std::ranges::move(files_in(source / "studies/cpus", ".toml"), std::back_inserter(seeds));
+    return seeds;
+}
+
+/// A profile that is accepted must work, whatever unit is used.
+void run_profile(const std::string& input)
+{
+    folder().write("input.toml", input);
+    constexpr std::array images{"pebs_batched", "bts_cyclic", "lbr", "pt_topa"};
+    perform("run", {"--cpu=input.toml", "--check", "--max-instructions=20000",
+                    fmt::format(IMAGES "/{}.elf", images[input.size() % images.size()])});
+}
+
+Inputs study_seeds()
+{
+    Inputs seeds = files_in(source / "studies", ".toml");
+    seeds.emplace_back(R"(version = 1
+[fixed]
+events = "cycles:pp"
+[vary]
+period = { from = 1000, to = 1100, step = 50 }
+workload = [{ name = "a", program = "sort -r", stdin = "input.toml" }, { program = ["ls", "-l"] }]
+)");
+    return seeds;
+}
+
+void run_study(const std::string& input)
+{
+    folder().write("input.toml", input);
+    perform("sweep", {"--dry-run", "input.toml"});
+}
+
+/// A word a line.
+Inputs event_seeds()
+{
+    return {
+        "\n{cycles,r1c2:k}:u,cpu/event=0xc4,umask=0x20,cmask=2,inv,name='a,b'/",
+        "e\ng{branches:pp,cpu/mem-loads,ldlat=30,period=7/uP},intel_pt/cyc,psb_period=1/u",
+        "j\nany_call,ind_jmp,u",
+        "filter\nfilter _start @ " FREESTANDING ", stop #1 / 0x20 @ " FREESTANDING,
+        "-e\ncycles:pp,instructions:u,ref-cycles:k\n-c\n1000",
+        "-e\n{branches,cpu/event=0xc4,umask=0x20,cmask=2,inv,name='a,b',period=7/upp}:u\n-F\nmax",
+        "-e\nr01c2:P,BR_INST_RETIRED.NEAR_TAKEN\n-j\nany_call,any_ret,u\n--cpu\nicelake",
+        "-e\ncpu/mem-loads,ldlat=30/"
+        "pp,mem-stores\n-d\n-W\n--pebs-buffer\n8192\n--pebs-threshold\n50",
+        "-e\nintel_pt/cyc,cyc_thresh=1,mtc_period=3,psb_period=0,noretcomp/u\n-m\n,128K\n-Se64K",
+        "-e\nintel_pt//u\n--filter\nfilter _start @ " FREESTANDING
+        ", stop 0x10/0x20 @ " FREESTANDING,
+        "-e\n{intel_pt//u,branches/aux-output,period=99/pp}\n--cpu\ntremont",
+        "-e\nintel_bts//u\n--set\npebs.arm_delay=4..20\n--window\ncycle=10..20\n--seed\n3",
+        "--call-graph\nlbr\n--period-jitter\n10\n-c\n0x1000\n--pebs-reload\nhandler\n--ideal",
+    };
+}
+
+/// What -e, -j and --filter take, without the cost of a machine for each input.
+void run_event_syntax(const std::string& input)
+{
+    static const tools::Arguments arguments({"true"}, {}, false);
+    static const tools::ProgramRun machine(arguments);
+    std::string text = input;
+    const std::string option = take_line(text);
+    if (option == "j") {
+        tools::parse_branch_filter({text});
+    } else if (option == "filter") {
+        tools::parse_address_filters({text}, machine.event_context());
+    } else {
+        tools::resolve_events({text},
+                              option.empty() ? tools::Purpose::counting : tools::Purpose::recording,
+                              machine.event_context());
+    }
+}
+
+/// Only checks the words, so whatever they name is neither run nor written.
+void run_events(const std::string& input)
+{
+    if (!input.starts_with('-')) {
+        return run_event_syntax(input);
+    }
+    std::vector<std::string> words;
+    boost::split(words, input, boost::is_any_of(std::string("\n\0", 2)));
+    words.insert(words.end(), {"--", "true"});
+    for (const char* const name : {"record", "stat"}) {
+        const tools::Command& command = command_named(name);
+        command.check({words, command.options, false});
+    }
+}
+
+/// The format's name, and the buffer on the lines after it.
+Inputs dump_seeds()
+{
+    std::vector<std::string> formats = tools::record_format_names();
+    formats.emplace_back(tools::trace_format);
+    for (std::string& seed : formats) {
+        seed += '\n' + files_in(source / "traces/golden", '.' + seed).at(0);
+    }
+    return formats;
+}
+
+void run_dump(const std::string& input)
+{
+    std::string buffer = input;
+    std::vector<std::string> words{"--format", take_line(buffer), "input"};
+    folder().write("input", buffer);
+    if (input.size() % 2 == 0) {
+        words.emplace_back("--json");
+    }
+    perform("dump", words);
+}
+
+Inputs trace_seeds()
+{
+    perform("stat", {"--max-instructions=150", "--export-trace=seed.trace", FREESTANDING});
+    using replay::ChampSimRecord;
+    constexpr u8 stack_pointer = 6, instruction_pointer = 26;
+    const std::array records{
+        ChampSimRecord{.ip = 0x1000, .destination_registers = {3}, .source_memory = {0x5000}},
+        ChampSimRecord{.ip = 0x1004,
+                       .is_branch = 1,
+                       .branch_taken = 1,
+                       .destination_registers = {instruction_pointer, stack_pointer},
+                       .source_registers = {instruction_pointer, stack_pointer},
+                       .destination_memory = {0x7ff8}},
+        ChampSimRecord{.ip = 0x2000}};
+    return {folder().read("seed.trace"), test::bytes_of(records)};
+}
+
+void run_trace(const std::string& input)
+{
+    folder().write("input.trace", input);
+    constexpr std::array events{"cycles:pp", "intel_pt//u", "intel_bts//u", "mem-loads"};
+    perform("run", {"-q", "--max-instructions=2000", "--count=50", "--event",
+                    events[input.size() % events.size()], "input.trace"});
+}
+
+Inputs image_seeds()
+{
+    Inputs seeds{test::vmlinux("\x90\xe6\xf4")};
+    for (const char* const file : {FREESTANDING, IMAGES "/system.elf32", "/usr/bin/true"}) {
+        folder().run({"objcopy", "--strip-debug", file, "seed"});
+        seeds.push_back(folder().read("seed"));
+    }
+    return seeds;
+}
+
+/// As an image, and as a program. That gets one instruction, since its system calls are real.
+void run_image(const std::string& input)
+{
+    folder().write("input", input);
+    permissions("input", fs::perms::owner_all);
+    if (input.starts_with("\177ELF")) {
+        perform("run", {"--max-instructions=20", "--memory=32", "--check", "input"});
+    }
+    perform("record", {"-q", "--max-instructions=1", "--truth", "./input"});
+}
+
+Inputs kernel_seeds()
+{
+    const std::string content("Linux version 6.9.1-test (a@b)\0sprint_symbol\0", 45);
+    Inputs seeds{test::vmlinux(content)};
+    for (const char* const packer : {"xz", "gzip", "zstd"}) {
+        seeds.push_back(test::bzimage(folder(), packer, seeds.front()));
+    }
+    return seeds;
+}
+
+void run_kernel(const std::string& input)
+{
+    folder().write("input", input);
+    const tools::KernelImage kernel = tools::load_kernel("input");
+    require(!kernel.segments.empty(), "a kernel has a segment");
+    for (const tools::KernelSegment& segment : kernel.segments) {
+        require(segment.bytes.size() <= segment.memory_size &&
+                    __uint128_t{segment.address.value} + segment.memory_size <= model::bit(32),
+                "a kernel's segments end below 4 GiB");
+    }
+    tools::find_symbol_printer(kernel);
+    tools::kernel_release("input");
+}
+
+}  // namespace
+
+std::vector<Target> file_targets()
+{
+    return {
+        {"scenario", scenario_seeds, run_scenario},
+        {"profile", profile_seeds, run_profile},
+        {"study", study_seeds, run_study},
+        {"events", event_seeds, run_events},
+        {"dump", dump_seeds, run_dump},
+        {"trace", trace_seeds, run_trace},
+        {"image", image_seeds, run_image},
+        {"kernel", kernel_seeds, run_kernel},
+    };
+}
+
+}  // namespace tracesim::fuzz
