@@ -10,7 +10,7 @@ constexpr double most_growth = 13;
 
 struct Input {
     std::string_view what;
-    long size;  ///< Large for real use. Ten times that is measured too.
+    long size;  ///< Ten times that is measured too.
     /// Writes the file "input", from $n.
     std::string maker;
     /// Runs after "tracesim". It may use $n too.
@@ -49,6 +49,9 @@ const std::vector<Input> inputs{
     {"points of a study", 50,
      R"(echo expect cycle 0 >point.scenario; echo -e "seeds = $n\nfixed.file = 'point.scenario'")",
      "sweep input -j 1 -o results.$$"},
+    {"points only checked", 10'000,
+     R"(echo -e "seeds = 100\nfixed.program = 'true'\nvary.period = {from = 1001, to = $((1000 + n / 100))}")",
+     "sweep input --dry-run"},
     {"MiB that a program fills", 100, "", "stat dd if=/dev/zero of=/dev/null count=1 bs=${n}M"},
 };
 

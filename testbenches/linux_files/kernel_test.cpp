@@ -79,6 +79,9 @@ TEST_F(KernelFile, ABadOneIsRefusedWithItsCause)
         file[1100] ^= 0x55;
         expect_refusal(file, "is damaged");
     }
+    std::string huge = bzimage("xz");
+    huge.replace(huge.rfind("the decompressor") - sizeof(u32), sizeof(u32), bytes_of(u32{1} << 31));
+    expect_refusal(huge, "is damaged, or unpacks to more than the limit of 1024 MiB");
     EXPECT_THAT([&] { load_kernel(folder.path() / "none"); },
                 ThrowsMessage<model::InputError>(HasSubstr("No such file")));
 }
