@@ -31,9 +31,10 @@ public:
     std::string name_of(LinearAddress, pc::Machine&, const pc::GuestMemory&) override { return {}; }
 
     /// With one, the PC has its virtio devices.
-    std::optional<sharing::Session> session() const override
+    bool has_session() const override { return true; }
+    sharing::Session session() const override
     {
-        return sharing::Session{.root = folder().path(), .directory = "/work"};
+        return {.root = folder().path(), .directory = "/work"};
     }
 
     /// Numbers come from the input's end, and the code from its start.
