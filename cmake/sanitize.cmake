@@ -9,7 +9,8 @@ string(APPEND CMAKE_CXX_FLAGS " -fsanitize=address,undefined,fuzzer-no-link -fno
                               " -fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth")
 # Files that share a unit see each other's constants. The usual build checks for shadows.
 target_compile_options(tracesim_options INTERFACE -Wno-shadow)
-add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=mold>)
+# As with GCC, a program that uses no module must not get libsystemc, which wants an sc_main.
+add_link_options("$<$<LINK_LANGUAGE:CXX>:-fuse-ld=mold;-Wl,--as-needed>")
 
 # Compiles the C++ of each folder as one unit. The headers are most of a file's cost, to the compiler
 # and to clang-tidy, and this pays for them once.
@@ -34,3 +35,4 @@ function(tracesim_unify directory)
     endforeach()
 endfunction()
 cmake_language(DEFER CALL tracesim_unify ${PROJECT_SOURCE_DIR})
+cmake_language(DEFER CALL target_sources tracesim PRIVATE testbenches/sanitizer_options.c)

@@ -85,7 +85,7 @@ void DraftFile::publish(const std::optional<fs::path>& backup)
         if (linkat(AT_FDCWD, file_.link().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) < 0) {
             copy_to(name);
         }
-        if (backup) {
+        if (backup && !link_target_as(*backup)) {
             has_moved_target = rename(target_.c_str(), backup->c_str()) == 0;
             checked(has_moved_target || errno == ENOENT ? 0 : -1);
         }
@@ -97,6 +97,17 @@ void DraftFile::publish(const std::optional<fs::path>& backup)
         }
         throw;
     }
+}
+
+// The target keeps its name meanwhile, so SIGKILL cannot leave none. Some file systems have no
+// links.
+bool DraftFile::link_target_as(const fs::path& backup) const
+{
+    const fs::path name = hidden_name();
+    const bool is_linked =
+        link(target_.c_str(), name.c_str()) == 0 && rename(name.c_str(), backup.c_str()) == 0;
+    unlink(name.c_str());
+    return is_linked;
 }
 
 // Process ids are not unique across the nodes of a cluster.

@@ -40,6 +40,7 @@ public:
     void publish(const std::optional<std::filesystem::path>& backup);
 
 private:
+    bool link_target_as(const std::filesystem::path& backup) const;
     std::filesystem::path hidden_name() const;
     void copy_to(const std::filesystem::path& name) const;
 

@@ -17,21 +17,31 @@ namespace {
 
 constexpr std::size_t buffer_size = 64 * 1024;
 
-/// Where a name leads, even if nothing is there yet. Nothing if that is a process's descriptor, as
-/// with /dev/stdout: others may be writing to such a stream too, so it is only added to.
-std::optional<fs::path> follow_links(fs::path path)
+bool is_in_proc(const fs::path& path)
+{
+    struct statfs system {};
+    return statfs(path.parent_path().c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/// Where a name leads, even if nothing is there yet. It stops at a process's descriptor, as with
+/// /dev/stdout: others may be writing to such a stream too, so it is only added to.
+fs::path follow_links(fs::path path)
 {
     std::ignore = fs::status(path);  // Throws at a loop.
     for (;; path = path.parent_path() / fs::read_symlink(path)) {
         path = fs::canonical(path.parent_path()) / path.filename();
-        if (struct statfs system{};
-            statfs(path.parent_path().c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
-            return std::nullopt;
-        }
-        if (!fs::is_symlink(path)) {
+        if (is_in_proc(path) || !fs::is_symlink(path)) {
             return path;
         }
     }
+}
+
+/// Whether it is a descriptor that we opened ourselves, such as another output's.
+bool is_own_descriptor(const fs::path& path)
+{
+    std::error_code ignored;
+    return fs::equivalent(path.parent_path(), "/proc/self/fd", ignored) &&
+           fcntl(std::atoi(path.filename().c_str()), F_GETFD) != 0;
 }
 
 /// Why no other file could take this one's name, or nothing.
@@ -82,12 +92,15 @@ void OutputFile::open()
     if (is_recording && (fs::is_fifo(status) || fs::is_socket(status))) {
         fail("a recording needs a file, not a pipe");
     }
-    if (fs::is_regular_file(status) || !fs::exists(status)) {
-        if (const std::optional<fs::path> file = follow_links(path_); file || is_recording) {
-            path_ = file ? *file : fs::canonical(path_);
-            open_draft();
-            return;
-        }
+    const fs::path end = follow_links(path_);
+    if (is_own_descriptor(end)) {
+        fail("that descriptor was not given to tracesim");
+    }
+    if ((fs::is_regular_file(status) || !fs::exists(status)) &&
+        (is_recording || !is_in_proc(end))) {
+        path_ = is_in_proc(end) ? fs::canonical(end) : end;
+        open_draft();
+        return;
     }
     stream_ = open_own_file(path_, O_WRONLY | (is_recording ? 0 : O_APPEND));
     if (is_recording && lseek(descriptor(), 0, SEEK_SET) < 0) {

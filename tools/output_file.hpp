@@ -34,6 +34,7 @@ public:
     /// Whether writing one would spoil the other. Devices and streams can be shared.
     bool collides_with(const OutputFile& other) const;
     bool would_replace(const std::filesystem::path& file) const;
+    const std::filesystem::path& path() const { return path_; }
 
     bool is_regular() const { return draft_.has_value(); }
     const std::string& name() const { return name_; }

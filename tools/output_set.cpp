@@ -1,10 +1,22 @@
 #include "tools/output_set.hpp"
 
 #include "model/input_error.hpp"
+#include "model/profiles/profile_files.hpp"
 
 #include <fmt/core.h>
 
 namespace tracesim::tools {
+
+OutputSet::OutputSet(const Arguments& arguments)
+{
+    // A pipe could not be read again.
+    const std::string cpu = arguments.last("cpu").value_or("");
+    if (std::error_code ignored; std::filesystem::is_regular_file(cpu, ignored)) {
+        for (const std::string& file : model::profile_files(cpu)) {
+            protect(file, "the profile " + file);
+        }
+    }
+}
 
 void OutputSet::protect(std::string input, std::string description)
 {

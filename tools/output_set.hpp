@@ -11,6 +11,9 @@ namespace tracesim::tools {
 /// opened before anything runs, so that a bad name is found at once. Failures throw InputError.
 class OutputSet {
 public:
+    /// The files of the profile that --cpu names are inputs.
+    explicit OutputSet(const Arguments& arguments);
+
     /// A message calls it `description`, such as "the program".
     void protect(std::string input, std::string description);
 
@@ -18,6 +21,8 @@ public:
     OutputFile& add(const std::string& name, OutputFile::Kind kind = OutputFile::Kind::text);
     /// The file that an option names, or null.
     OutputFile* add_for(const Arguments& arguments, const std::string& option);
+
+    const std::list<OutputFile>& files() const { return files_; }
 
     /// Throws if one has failed.
     void check() const;

@@ -69,7 +69,8 @@ std::string to_utf8(std::string_view bytes, std::string_view name)
 {
     std::string text;
     if (const char* const encoding = wide_encoding(bytes)) {
-        if (!Converter(encoding).convert(bytes, text).empty()) {
+        const std::string_view rest = Converter(encoding).convert(bytes, text);
+        if (!rest.empty() && rest != std::string_view(&end_of_file_mark, 1)) {
             reject_text(name, text, text.size(),
                         fmt::format("the file starts as {} text, but is none from here", encoding));
         }

@@ -21,6 +21,9 @@ public:
     ~OwnSimulation()
     {
         const auto current = enter();
+        // Looking for the next event frees those that were cancelled. The destructor does not.
+        sc_core::sc_time ignored;
+        context_->next_time(ignored);
         context_.reset();
     }
 

@@ -51,6 +51,7 @@ TEST_F(Inputs, TextGivesTheSameHoweverItWasSaved)
              R"(sed 's/$/\r/' | iconv -f UTF-8 -t UTF-16)",
              R"(printf '\376\377'; iconv -f UTF-8 -t UTF-16BE)",
              "iconv -f UTF-8 -t UTF-16LE",
+             R"(iconv -f UTF-8 -t UTF-16; printf '\032')",
              "iconv -f UTF-8 -t UTF-32",
              "iconv -f UTF-8 -t WINDOWS-1252",
              R"(sed '/one\|two/!{s/^/\t/;s/$/ \t/}')",

@@ -234,6 +234,29 @@ TEST_F(Outputs, WhatCannotBeReplacedIsRefusedBeforeTheRun)
     work("chmod u+w out");
 }
 
+TEST_F(Outputs, NoneGoesIntoAProfileOrIntoAnotherOutput)
+{
+    work("echo 'base = \"base.toml\"' >cpu.toml; echo 'base = \"haswell\"' >base.toml");
+    const auto before = files();
+    expect_refusal("cd work; tracesim stat --cpu cpu.toml --json base.toml true", 125,
+                   "would replace the profile");
+    expect_refusal("cd work; tracesim run ../a.scenario --cpu cpu.toml --log cpu.toml", 2,
+                   "would replace the profile");
+    expect_refusal("cd work; tracesim stat --json json --log /dev/fd/3 true 3>&-", 125,
+                   "that descriptor was not given");
+    expect_refusal("cd work; tracesim record -e intel_pt//u -o out/0.pt --test-vector out true",
+                   125, "the test vector would overwrite 'out/0.pt'");
+    EXPECT_EQ(files(), before);
+}
+
+TEST_F(Outputs, AShorterVectorReplacesAllOfALongerOne)
+{
+    const std::string record = "tracesim record -q -e intel_pt//u --test-vector vector ";
+    ASSERT_EQ(work(record + "env true; cp vector/1.pt vector/mine.pt").status, 0);
+    EXPECT_EQ(work(record + "true; ls -A vector").out,
+              "0.code\n0.ips\n0.pt\nmine.pt\nvector.json\n");
+}
+
 TEST_F(Outputs, AFileSystemWithoutNamelessFilesGivesTheSame)
 {
     const std::string script =

@@ -10,6 +10,7 @@
 #include "tools/dump/trace_dump.hpp"
 #include "tools/events/address_filter.hpp"
 #include "tools/events/branch_filter.hpp"
+#include "tools/messages.hpp"
 #include "tools/pc/kernel_symbols.hpp"
 #include "tools/run/program_run.hpp"
 
@@ -35,7 +36,10 @@ const tools::Command& command_named(std::string_view name)
 void perform(std::string_view name, const std::vector<std::string>& words)
 {
     const tools::Command& command = command_named(name);
-    command.run({words, command.options, !command.runs_a_guest});
+    const int status = command.run({words, command.options, !command.runs_a_guest});
+    if (status == tools::exit_status::bad_usage || status == tools::exit_status::simulator_failed) {
+        throw model::InputError("the command has said why");
+    }
 }
 
 Inputs files_in(const fs::path& top, std::string_view extension)
@@ -83,9 +87,7 @@ void run_scenario(const std::string& input)
 
 Inputs profile_seeds()
 {
-    Inputs seeds = files_in(source / "model/profiles", ".toml");
-    std::ranges::move(files_in(source / "studies/cpus", ".toml"), std::back_inserter(seeds));
-    return seeds;
+    return files_in(source / "model/profiles", ".toml");
 }
 
 /// A profile that is accepted must work, whatever unit is used.
@@ -99,13 +101,34 @@ void run_profile(const std::string& input)
 
 Inputs study_seeds()
 {
-    Inputs seeds = files_in(source / "studies", ".toml");
+    // The shipped ones have grids that take too long to check.
+    Inputs seeds{R"(version = 1
+title = "a"
+about = "b"
+seeds = 2
+timeout = 5
+[fixed]
+program = "ls -l 'a b'"
+command = "stat"
+environment = ["A=b"]
+[vary]
+cpu = ["haswell", "core2"]
+pebs.arm_delay = [0, "4..20"]
+[[skip]]
+cpu = "core2"
+[[plot]]
+x = "pebs.arm_delay"
+y = ["cycles"]
+series = "cpu"
+)",
+                 "[fixed]\nfile = '" SOURCE
+                 "/traces/races/status_clear.scenario'\n[vary]\nideal = [true, false]\n"};
     seeds.emplace_back(R"(version = 1
 [fixed]
 events = "cycles:pp"
 [vary]
 period = { from = 1000, to = 1100, step = 50 }
-workload = [{ name = "a", program = "sort -r", stdin = "input.toml" }, { program = ["ls", "-l"] }]
+workload = [{ name = "a", program = "sort -r", stdin = "input.toml" }, { name = "b", program = ["ls", "-l"] }]
 )");
     return seeds;
 }
@@ -122,18 +145,19 @@ Inputs event_seeds()
     return {
         "\n{cycles,r1c2:k}:u,cpu/event=0xc4,umask=0x20,cmask=2,inv,name='a,b'/",
         "e\ng{branches:pp,cpu/mem-loads,ldlat=30,period=7/uP},intel_pt/cyc,psb_period=1/u",
+        "-x,\n-e\ncycles:k,{branches,r1c2}\n--skip\n5",
         "j\nany_call,ind_jmp,u",
-        "filter\nfilter _start @ " FREESTANDING ", stop #1 / 0x20 @ " FREESTANDING,
-        "-e\ncycles:pp,instructions:u,ref-cycles:k\n-c\n1000",
+        "filter\nfilter _dl_debug_state @ /usr/bin/ld.so, stop 0x10 / 0x20 @ /usr/bin/true",
+        "-e\ncycles:pp,instructions:u,ref-cycles\n-c\n1000",
         "-e\n{branches,cpu/event=0xc4,umask=0x20,cmask=2,inv,name='a,b',period=7/upp}:u\n-F\nmax",
-        "-e\nr01c2:P,BR_INST_RETIRED.NEAR_TAKEN\n-j\nany_call,any_ret,u\n--cpu\nicelake",
+        "-e\nr00c4:P,BR_INST_RETIRED.NEAR_TAKEN\n-j\nany_call,any_ret,u\n--cpu\nicelake",
         "-e\ncpu/mem-loads,ldlat=30/"
-        "pp,mem-stores\n-d\n-W\n--pebs-buffer\n8192\n--pebs-threshold\n50",
-        "-e\nintel_pt/cyc,cyc_thresh=1,mtc_period=3,psb_period=0,noretcomp/u\n-m\n,128K\n-Se64K",
-        "-e\nintel_pt//u\n--filter\nfilter _start @ " FREESTANDING
-        ", stop 0x10/0x20 @ " FREESTANDING,
+        "pp,mem-stores\n-c\n99\n-d\n-W\n--pebs-buffer\n8192\n--pebs-threshold\n50",
+        "-e\nintel_pt/cyc,cyc_thresh=1,mtc_period=3,psb_period=0,noretcomp/u\n-m\n,128K\n-Se65536",
+        "-e\nintel_pt//u\n--filter\nfilter _dl_debug_state #1 / __tls_get_addr @ /usr/bin/ld.so",
         "-e\n{intel_pt//u,branches/aux-output,period=99/pp}\n--cpu\ntremont",
-        "-e\nintel_bts//u\n--set\npebs.arm_delay=4..20\n--window\ncycle=10..20\n--seed\n3",
+        "-e\nintel_bts//"
+        "u\n--set\npebs.arm_delay=4..20\n--log\nlog\n--window\ncycle=10..20\n--seed\n3",
         "--call-graph\nlbr\n--period-jitter\n10\n-c\n0x1000\n--pebs-reload\nhandler\n--ideal",
     };
 }
@@ -165,10 +189,8 @@ void run_events(const std::string& input)
     std::vector<std::string> words;
     boost::split(words, input, boost::is_any_of(std::string("\n\0", 2)));
     words.insert(words.end(), {"--", "true"});
-    for (const char* const name : {"record", "stat"}) {
-        const tools::Command& command = command_named(name);
-        command.check({words, command.options, false});
-    }
+    const tools::Command& command = command_named(input.starts_with("-x") ? "stat" : "record");
+    command.check({words, command.options, false});
 }
 
 /// The format's name, and the buffer on the lines after it.
@@ -218,24 +240,43 @@ void run_trace(const std::string& input)
                     events[input.size() % events.size()], "input.trace"});
 }
 
-Inputs image_seeds()
+Inputs without_debug_information(std::initializer_list<const char*> files)
 {
-    Inputs seeds{test::vmlinux("\x90\xe6\xf4")};
-    for (const char* const file : {FREESTANDING, IMAGES "/system.elf32", "/usr/bin/true"}) {
+    Inputs seeds;
+    for (const char* const file : files) {
         folder().run({"objcopy", "--strip-debug", file, "seed"});
         seeds.push_back(folder().read("seed"));
     }
     return seeds;
 }
 
-/// As an image, and as a program. That gets one instruction, since its system calls are real.
+Inputs image_seeds()
+{
+    Inputs seeds = without_debug_information({FREESTANDING, IMAGES "/system.elf32"});
+    seeds.push_back(test::vmlinux("Its entry is at:\x90\xe6\xf4"));
+    return seeds;
+}
+
 void run_image(const std::string& input)
 {
     folder().write("input", input);
-    permissions("input", fs::perms::owner_all);
     if (input.starts_with("\177ELF")) {
         perform("run", {"--max-instructions=20", "--memory=32", "--check", "input"});
     }
+}
+
+Inputs program_seeds()
+{
+    Inputs seeds = without_debug_information({FREESTANDING, DYNAMIC_PROGRAM});
+    seeds.emplace_back("#! /usr/bin/true -a\n");
+    return seeds;
+}
+
+/// It gets one instruction, since its system calls are real.
+void run_program(const std::string& input)
+{
+    folder().write("input", input);
+    permissions("input", fs::perms::owner_all);
     perform("record", {"-q", "--max-instructions=1", "--truth", "./input"});
 }
 
@@ -254,7 +295,7 @@ void run_kernel(const std::string& input)
     folder().write("input", input);
     const tools::KernelImage kernel = tools::load_kernel("input");
     require(!kernel.segments.empty(), "a kernel has a segment");
-    for (const tools::KernelSegment& segment : kernel.segments) {
+    for (const auto& segment : kernel.segments) {
         require(segment.bytes.size() <= segment.memory_size &&
                     __uint128_t{segment.address.value} + segment.memory_size <= model::bit(32),
                 "a kernel's segments end below 4 GiB");
@@ -275,6 +316,7 @@ std::vector<Target> file_targets()
         {"dump", dump_seeds, run_dump},
         {"trace", trace_seeds, run_trace},
         {"image", image_seeds, run_image},
+        {"program", program_seeds, run_program},
         {"kernel", kernel_seeds, run_kernel},
     };
 }

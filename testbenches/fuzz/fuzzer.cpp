@@ -1,5 +1,5 @@
 // fuzzer --target=NAME [LIBFUZZER-OPTION]... [CORPUS|FILE]...   fuzzes, or runs those files
-// fuzzer --target=NAME --seeds=FOLDER                           writes the target's seeds
+// fuzzer --target=NAME --seeds=FOLDER                           writes and tries the target's seeds
 // fuzzer                                                        lists the targets
 
 #include "model/input_error.hpp"
@@ -66,12 +66,39 @@ private:
     struct sigaction terminate_ {};
 };
 
-void write_seeds(const std::filesystem::path& corpus)
+/// Returns why it was refused, or nothing.
+std::string try_input(const std::string& input)
 {
     const Visit visit;
-    for (int number = 0; const std::string& seed : chosen.seeds()) {
-        std::ofstream(corpus / fmt::format("seed-{}", ++number), std::ios::binary) << seed;
+    try {
+        chosen.run(input);
+        return {};
+    } catch (const std::exception& error) {
+        require(dynamic_cast<const model::InputError*>(&error) != nullptr ||
+                    dynamic_cast<const process::LoadError*>(&error) != nullptr,
+                fmt::format("no internal error, such as '{}'", error.what()));
+        require(*error.what() != '\0', "a refusal names its cause");
+        return error.what();
     }
+}
+
+/// A target that refused everything would find nothing, so most of its seeds must pass.
+void write_seeds(const std::filesystem::path& corpus)
+{
+    const Inputs seeds = [] {
+        const Visit visit;
+        return chosen.seeds();
+    }();
+    std::vector<std::string> refusals;
+    for (int number = 0; const std::string& seed : seeds) {
+        const std::filesystem::path file = corpus / fmt::format("seed-{}", ++number);
+        std::ofstream(file, std::ios::binary) << seed;
+        if (const std::string refusal = try_input(seed); !refusal.empty()) {
+            refusals.push_back(fmt::format("{}: {}", file.string(), refusal));
+        }
+    }
+    require(refusals.size() < (seeds.size() + 3) / 4,
+            fmt::format("the seeds are accepted, but:\n{}", fmt::join(refusals, "\n")));
 }
 
 void start(std::span<char*> words)
@@ -92,20 +119,6 @@ void start(std::span<char*> words)
     if (const std::string corpus = option_value(words, "--seeds="); !corpus.empty()) {
         write_seeds(std::filesystem::absolute(corpus));
         std::exit(0);
-    }
-}
-
-void try_input(const std::string& input)
-{
-    const Visit visit;
-    try {
-        chosen.run(input);
-    } catch (const model::InputError& error) {
-        require(*error.what() != '\0', "a refusal names its cause");
-    } catch (const process::LoadError& error) {
-        require(*error.what() != '\0', "a refusal names its cause");
-    } catch (const std::exception& error) {
-        require(false, fmt::format("no internal error, such as '{}'", error.what()));
     }
 }
 

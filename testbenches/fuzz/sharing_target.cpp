@@ -98,6 +98,11 @@ void run_sharing(const std::string& input)
             ::lstat(name, &status);
             facts.push_back(fields(status.st_mode, status.st_nlink, status.st_ctim.tv_nsec));
         }
+        // Times may be too coarse to show a new file.
+        for (const char* const name : {".", "outside"}) {
+            facts.push_back(
+                std::to_string(std::distance(std::filesystem::directory_iterator(name), {})));
+        }
         return facts;
     };
     const std::vector<std::string> before = outside();

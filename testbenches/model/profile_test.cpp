@@ -238,7 +238,7 @@ TEST_F(ProfileFile, MustBeAReadableFile)
     EXPECT_THAT(error_of([&] { load_profile(folder + "/none.toml"); }),
                 HasSubstr("none.toml: No such file"));
     EXPECT_THAT(error_of([&] { load_profile(folder); }), HasSubstr("Is a directory"));
-    EXPECT_THAT(error_in(std::string(2 << 20, '#')), HasSubstr("too long"));
+    EXPECT_THAT(error_in(std::string(2 << 20, '#')), HasSubstr("limit of 1 MiB"));
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ int explain(const Arguments& arguments)
         return 0;
     }
 
-    OutputSet outputs;
+    OutputSet outputs(arguments);
     if (lesson.text.empty()) {
         outputs.protect(operands.front(), "the lesson");
     }

@@ -194,7 +194,7 @@ int explore(const Arguments& arguments)
     for (const auto& setting : options.settings) {
         plan.fixed.push_back(setting.first);
     }
-    OutputSet outputs;
+    OutputSet outputs(arguments);
     outputs.protect(name, "the test");
     OutputFile* const json = outputs.add_for(arguments, "json");
     CheckReport check(arguments, outputs);

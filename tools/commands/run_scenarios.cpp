@@ -68,7 +68,7 @@ int run_scenarios(const Arguments& arguments)
 {
     const std::vector<std::string> files = files_of(arguments);
     scenario::RunOptions options = scenario_options_of(arguments);
-    OutputSet outputs;
+    OutputSet outputs(arguments);
     for (const std::string& file : files) {
         outputs.protect(file, "the scenario " + file);
     }

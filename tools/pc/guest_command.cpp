@@ -160,7 +160,7 @@ int run_guest(Guest& guest, const Arguments& arguments)
     Skip skip(arguments);
     const auto ends_of_skip =
         skip.symbol() ? guest.addresses_of(*skip.symbol()) : std::set<LinearAddress>{};
-    OutputSet outputs;
+    OutputSet outputs(arguments);
     for (const std::string& file : guest.files()) {
         outputs.protect(file, "the guest's " + file);
     }

@@ -85,14 +85,13 @@ LinearAddress find_symbol_printer(const KernelImage& kernel)
     constexpr std::string_view name = "sprint_symbol\0"sv;
     for (const BootSegment& segment : kernel.segments) {
         const std::string_view bytes = segment.bytes;
-        for (std::size_t at = bytes.find(name); at != bytes.npos; at = bytes.find(name, at + 1)) {
-            std::array<i32, 2> offsets{};
-            for (std::size_t entry = 0; entry + sizeof offsets <= bytes.size();
-                 entry += sizeof(i32)) {
-                std::memcpy(offsets.data(), &bytes[entry], sizeof offsets);
-                if (entry + sizeof(i32) + offsets[1] == at && entry + offsets[0] < entry) {
-                    return {kernel_map + segment.address.value + entry + offsets[0]};
-                }
+        std::array<i32, 2> offsets{};
+        for (std::size_t entry = 0; entry + sizeof offsets <= bytes.size(); entry += sizeof(i32)) {
+            std::memcpy(offsets.data(), &bytes[entry], sizeof offsets);
+            const std::size_t at = entry + sizeof(i32) + offsets[1];
+            if (at < bytes.size() && entry + offsets[0] < entry &&
+                bytes.substr(at).starts_with(name)) {
+                return {kernel_map + segment.address.value + entry + offsets[0]};
             }
         }
     }

@@ -1,5 +1,6 @@
 #include "tools/record/test_vector.hpp"
 
+#include "model/input_error.hpp"
 #include "tools/messages.hpp"
 #include "tools/perf_data/trace_clocks.hpp"
 #include "tools/run/program_run.hpp"
@@ -59,6 +60,12 @@ TestVector::TestVector(const std::string& folder, ProgramRun& run, u64 control)
     : folder_(folder), profile_(run.profile()), mmu_(run.core().mmu()), control_(control),
       manifest_(run.add_output(folder_.manifest(), OutputFile::Kind::text))
 {
+    for (const OutputFile& output : run.outputs().files()) {
+        if (folder_.is_segment_file(output.path())) {
+            throw model::InputError(
+                fmt::format("the test vector would overwrite '{}'", output.name()));
+        }
+    }
     run.core().watch_instructions(
         [this](LinearAddress address, u8 length) { add_instruction(address, length); });
 }

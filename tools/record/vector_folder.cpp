@@ -1,6 +1,7 @@
 #include "tools/record/vector_folder.hpp"
 
 #include "model/input_error.hpp"
+#include "model/text/ascii.hpp"
 
 #include <fmt/core.h>
 
@@ -35,13 +36,28 @@ VectorFolder::~VectorFolder()
     fs::remove(lock_file(), ignored);
 }
 
+bool VectorFolder::is_segment_file(const fs::path& file) const
+{
+    const fs::path kind = file.extension();
+    std::error_code ignored;
+    return (kind == ".pt" || kind == ".ips" || kind == ".code") &&
+           model::number_of_digits(file.stem().string()) &&
+           fs::equivalent(file.parent_path(), folder_, ignored);
+}
+
 void VectorFolder::publish(OutputFile& manifest_file) const
 {
     manifest_file.flush();
     const HeldSignals held;
     try {
         const std::vector<fs::path> files(fs::directory_iterator{drafts()}, {});
+        const std::vector<fs::path> earlier(fs::directory_iterator{folder_}, {});
         fs::remove(manifest());
+        for (const fs::path& file : earlier) {
+            if (is_segment_file(file)) {
+                fs::remove(file);
+            }
+        }
         for (const fs::path& file : files) {
             fs::rename(file, folder_ / file.filename());
         }

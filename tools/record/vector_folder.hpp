@@ -19,7 +19,10 @@ public:
     /// Where the segments' files are to be written.
     std::filesystem::path drafts() const { return folder_ / ".unfinished"; }
 
-    /// Moves those into place, and then finishes the manifest. Meanwhile there is none.
+    /// Whether that is a place for one of them, such as FOLDER/0.pt.
+    bool is_segment_file(const std::filesystem::path& file) const;
+    /// Moves those into the place of the earlier ones, and then finishes the manifest. Meanwhile
+    /// there is none.
     void publish(OutputFile& manifest_file) const;
 
 private:

@@ -44,6 +44,8 @@ public:
         return outputs_.add(name, kind);
     }
 
+    const OutputSet& outputs() const { return outputs_; }
+
     /// Throws if an output has failed. The log is written where nothing may throw, so a listener
     /// calls this now and then, lest a long run go on for nothing.
     void check_outputs() const { outputs_.check(); }

@@ -106,7 +106,7 @@ OutputSet outputs_sparing_workload(const Arguments& arguments)
     if (arguments.operands().empty()) {
         throw model::InputError("no program to run; name one after the options, as in `-- ls -l`");
     }
-    OutputSet outputs;
+    OutputSet outputs(arguments);
     const std::string& name = arguments.operands().front();
     if (arguments.has(operand_is_a_trace)) {
         outputs.protect(name, "the trace");

@@ -9,6 +9,8 @@ list(REMOVE_ITEM sources ${shared_sources})
 set_property(TARGET instructions_test PROPERTY SOURCES ${sources})
 # Making and comparing cases is most of the run time.
 target_compile_options(instructions_test PRIVATE -O1)
+target_compile_definitions(instructions_test PRIVATE
+    PERCENT_OF_CASES=$<IF:$<BOOL:${TRACESIM_SANITIZE}>,10,100>)
 
 add_executable(missing_instructions missing/main.cpp)
 target_link_libraries(missing_instructions PRIVATE instruction_forms)

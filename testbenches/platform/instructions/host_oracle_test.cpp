@@ -31,7 +31,7 @@ unsigned case_count(const Form& form)
                            : std::ranges::any_of(example.operands(), is_rich) ? 400
                                                                               : 150;
     // A VEX instruction shares its operation with an SSE twin, and has more forms.
-    return example.is_vex() ? count / 3 : count;
+    return (example.is_vex() ? count / 3 : count) * PERCENT_OF_CASES / 100;
 }
 
 /// What the simulator's own arithmetic depends on.
