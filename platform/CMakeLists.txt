@@ -15,3 +15,5 @@ set_property(TARGET tracesim_platform PROPERTY SOURCES ${sources})
 
 # It needs the kernel's struct termios, and its neighbours the C library's.
 set_property(SOURCE process/system_calls/ioctl.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+# SIMDe negates the lowest integer, for PABSD and PSIGND.
+set_property(SOURCE core/semantics/vector/integers.cpp PROPERTY COMPILE_OPTIONS -fwrapv)

@@ -1,8 +1,9 @@
 #include "tools/run/summary.hpp"
 
+#include "tools/valid_utf8.hpp"
+
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
-#include <boost/locale/encoding_utf.hpp>
 
 namespace tracesim::tools {
 
@@ -15,7 +16,7 @@ constexpr int summary_version = 1;
 /// JSON is UTF-8, and a file name or an argument need not be.
 json::string text(const std::string& bytes)
 {
-    return json::string(boost::locale::conv::utf_to_utf<char>(bytes));
+    return json::string(valid_utf8(bytes));
 }
 
 json::value or_null(std::optional<double> value)

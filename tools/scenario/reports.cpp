@@ -1,6 +1,7 @@
 #include "tools/scenario/reports.hpp"
 
 #include "tools/messages.hpp"
+#include "tools/valid_utf8.hpp"
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
@@ -35,12 +36,6 @@ std::string case_name(const Outcome& outcome)
         return "";
     }
     return fmt::format("{}{}[{}]", outcome.title, outcome.title.empty() ? "" : " ", outcome.cpu);
-}
-
-/// JSON is UTF-8, and a file's name or a comment in it need not be.
-std::string valid_utf8(const std::string& bytes)
-{
-    return boost::locale::conv::utf_to_utf<char>(bytes);
 }
 
 std::string xml_text(const std::string& text)

@@ -2,6 +2,7 @@
 
 #include "tools/embedded_files.hpp"
 #include "tools/page/assembly.hpp"
+#include "tools/valid_utf8.hpp"
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/value_from.hpp>

@@ -3,10 +3,10 @@
 #include "model/input_error.hpp"
 #include "tools/digest.hpp"
 #include "tools/output_file.hpp"
+#include "tools/valid_utf8.hpp"
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <boost/locale/encoding_utf.hpp>
 #include <fmt/core.h>
 
 #include <fstream>
@@ -154,11 +154,6 @@ Result Store::result_of(const Job& job) const
     }
     return {kept->at("status").as_string().c_str(), kept->at("message").as_string().c_str(),
             kept->at("summary").as_object()};
-}
-
-std::string valid_utf8(const std::string& bytes)
-{
-    return boost::locale::conv::utf_to_utf<char>(bytes);
 }
 
 }  // namespace tracesim::tools::sweep

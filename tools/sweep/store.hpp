@@ -50,7 +50,4 @@ private:
     Words libraries_ = own_libraries();
 };
 
-/// JSON is UTF-8, and a file's name or a program's message need not be.
-std::string valid_utf8(const std::string& bytes);
-
 }  // namespace tracesim::tools::sweep

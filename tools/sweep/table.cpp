@@ -2,6 +2,7 @@
 
 #include "analysis/pictures/text_style.hpp"
 #include "tools/sweep/measures.hpp"
+#include "tools/valid_utf8.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/json/value.hpp>
