@@ -1,9 +1,9 @@
-# The reference drivers, for the host.
+# The reference drivers, for the host. They throw nothing, but what they call there may: a full disk
+# ends a recording from inside the PMI handler.
 file(GLOB driver_sources CONFIGURE_DEPENDS *.cpp)
 add_library(tracesim_firmware STATIC ${driver_sources})
 target_link_libraries(tracesim_firmware PUBLIC tracesim_options)
-target_compile_options(tracesim_firmware PRIVATE
-    -ffreestanding -fno-exceptions -fno-rtti -fno-stack-protector)
+target_compile_options(tracesim_firmware PRIVATE -ffreestanding -fno-rtti -fno-stack-protector)
 
 add_subdirectory(guest_init)
 
