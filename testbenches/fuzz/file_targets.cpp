@@ -151,8 +151,8 @@ Inputs event_seeds()
         "-e\ncycles:pp,instructions:u,ref-cycles\n-c\n1000",
         "-e\n{branches,cpu/event=0xc4,umask=0x20,cmask=2,inv,name='a,b',period=7/upp}:u\n-F\nmax",
         "-e\nr00c4:P,BR_INST_RETIRED.NEAR_TAKEN\n-j\nany_call,any_ret,u\n--cpu\nicelake",
-        "-e\ncpu/mem-loads,ldlat=30/"
-        "pp,mem-stores\n-c\n99\n-d\n-W\n--pebs-buffer\n8192\n--pebs-threshold\n50",
+        "-e\ncpu/mem-loads,ldlat=30/pp,mem-stores\n-d\n-W",
+        "-c\n99\n--pebs-buffer\n8192\n--pebs-threshold\n50",
         "-e\nintel_pt/cyc,cyc_thresh=1,mtc_period=3,psb_period=0,noretcomp/u\n-m\n,128K\n-Se65536",
         "-e\nintel_pt//u\n--filter\nfilter _dl_debug_state #1 / __tls_get_addr @ /usr/bin/ld.so",
         "-e\n{intel_pt//u,branches/aux-output,period=99/pp}\n--cpu\ntremont",

@@ -153,7 +153,7 @@ TEST_F(Replay, WhatMakesNoSenseIsRefusedWithItsOffset)
     EXPECT_THAT(refusal(opening + closing + "\x00?"s), HasSubstr("offset 33: more follows"));
     EXPECT_THAT(refusal(std::string(100, 'x')), HasSubstr("offset 0: this is no trace"));
     EXPECT_THAT(refusal("PERFILE2h\0"s + std::string(99, '\0'), "a.data"),
-                HasSubstr("offset 0: this is no trace"));
+                HasSubstr("a.data is a recording"));
     EXPECT_THAT(refusal(""), HasSubstr("offset 0: the trace is empty"));
 }
 
