@@ -52,6 +52,14 @@ const std::vector<Input> inputs{
     {"points only checked", 10'000,
      R"(echo -e "seeds = 100\nfixed.program = 'true'\nvary.period = {from = 1001, to = $((1000 + n / 100))}")",
      "sweep input --dry-run"},
+    {"events of a profile", 400, R"(echo -e "base = 'skylake'\n[events]"
+     for ((i = 0; i < n; ++i)); do
+         echo "E$i = {code = $((0x60 + i / 256)), umask = $((i % 256)), counts = 'loads'}"
+     done)",
+     "stat --cpu ./input true"},
+    {"MiB of an image", 20, R"(as <<<"xor %eax, %eax; out %al, \$0xf4; .fill $n << 20"
+     ld -Ttext=0x100000 -e 0x100000 a.out -o image; cat image)",
+     "run input"},
     {"MiB that a program fills", 100, "", "stat dd if=/dev/zero of=/dev/null count=1 bs=${n}M"},
 };
 
