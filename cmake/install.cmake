@@ -52,4 +52,5 @@ install(FILES ${PROJECT_BINARY_DIR}/package/tracesim.pc
 install(TARGETS tracesim_model COMPONENT systemc)
 install(DIRECTORY model DESTINATION ${systemc_headers} COMPONENT systemc
         FILES_MATCHING PATTERN *.hpp
-        REGEX "/(built_in_profiles|parse_toml|profile_sections|rule_rows|toml_values)\\.hpp$" EXCLUDE)
+        REGEX "/(built_in_profiles|profile_files|profile_sections|rule_rows|toml_values)\\.hpp$" EXCLUDE
+        PATTERN text EXCLUDE)

@@ -156,8 +156,8 @@ Inputs event_seeds()
         "-e\nintel_pt/cyc,cyc_thresh=1,mtc_period=3,psb_period=0,noretcomp/u\n-m\n,128K\n-Se65536",
         "-e\nintel_pt//u\n--filter\nfilter _dl_debug_state #1 / __tls_get_addr @ /usr/bin/ld.so",
         "-e\n{intel_pt//u,branches/aux-output,period=99/pp}\n--cpu\ntremont",
-        "-e\nintel_bts//"
-        "u\n--set\npebs.arm_delay=4..20\n--log\nlog\n--window\ncycle=10..20\n--seed\n3",
+        "-e\nintel_bts//u\n--log\nlog\n--window\ncycle=10..20",
+        "--set\npebs.arm_delay=4..20\n--seed\n3",
         "--call-graph\nlbr\n--period-jitter\n10\n-c\n0x1000\n--pebs-reload\nhandler\n--ideal",
     };
 }
