@@ -90,7 +90,6 @@ inline constexpr Field lbr_format{5, 0};
 inline constexpr u64 pebs_trap = bit(6);
 inline constexpr u64 pebs_registers = bit(7);
 inline constexpr Field pebs_format{11, 8};
-inline constexpr u64 smm_freeze = bit(12);
 inline constexpr u64 full_width_writes = bit(13);
 inline constexpr u64 pebs_baseline = bit(14);
 inline constexpr u64 metrics = bit(15);

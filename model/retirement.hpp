@@ -25,7 +25,6 @@ enum class BranchKind : u8 {
 /// The exceptions that the units treat specially.
 namespace exception_vector {
 inline constexpr u8 debug = 1;           ///< LBR-01, LBR-12
-inline constexpr u8 page_fault = 14;     ///< PT-118
 inline constexpr u8 machine_check = 18;  ///< DS-11
 }  // namespace exception_vector
 
