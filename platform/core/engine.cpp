@@ -201,10 +201,8 @@ void Engine::run_to_horizon(u64 max_steps, Cycles until)
     }
     slow_load_latency_ = horizon.slow_load_latency;
     tally_.start(horizon);
-    if (tally_.counts_static_events()) {
-        translations_.start_counting_static_events();
-    }
     const bool accounts = pipeline_.count(horizon.counted);
+    translations_.watch();
     if (baseline_) {
         baseline_->pipeline().count(horizon.counted);
     }

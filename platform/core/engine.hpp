@@ -105,7 +105,7 @@ private:
     template <bool flat>
     static Helpers helpers();
     bool add_to_tally(const Instruction& instruction, model::EventSet already_counted);
-    void uncount_rest_of_block(const Instruction* first);
+    void take_back_rest_of_block(const Instruction* first);
     model::EventSet events_of(const Instruction& instruction);
     model::Branch branch_of(const Instruction& instruction) const;
 

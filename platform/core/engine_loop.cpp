@@ -117,10 +117,11 @@ template <bool flat, bool watched>
     return true;
 }
 
-/// Translated code counts a block's static events as it enters the block. If it stops short of the
-/// end, this takes back those of `first` and of the instructions after it.
-void Engine::uncount_rest_of_block(const Instruction* first)
+/// Translated code counts a block's static events as it enters the block, and decodes ahead. If it
+/// stops short of the end, this undoes both for `first` and the instructions after it.
+void Engine::take_back_rest_of_block(const Instruction* first)
 {
+    translations_.take_back(first);
     if (std::exchange(is_block_counted_, false) && first != nullptr) {
         tally_.subtract(static_counts_from(first));
     }
@@ -148,14 +149,17 @@ template <bool flat>
 const TranslatedRun& Engine::run_translated(const Block& block)
 {
     // The last step is left to the interpreter. With flat timing, a time limit is a step limit.
-    u64 steps = bounds_.last_step - pipeline_.steps() - 1;
+    u64 steps = std::min(bounds_.last_step - pipeline_.steps() - 1, tally_.branches_allowed());
     if constexpr (flat) {
         const Ticks left = bounds_.ticks - std::min(bounds_.ticks, pipeline_.ticks() + 1);
         steps = std::min(steps, left / ticks_per_cycle);
     }
     is_block_counted_ = translations_.counts_static_events();
-    const TranslatedRun& run = translations_.run(block, steps, bounds_.ticks, bounds_.effects);
-    uncount_rest_of_block(run.instruction);
+    const TranslatedRun& run = translations_.run(block, steps, bounds_.ticks);
+    if (run.has_ended && !thrown_) {
+        translations_.take_back(run.instruction + 1);  // It has been timed, but is not for the tally.
+    }
+    take_back_rest_of_block(run.instruction);
     if (!run.has_ended) {
         pipeline_.set_cursor<flat>(run.cursor);
     } else if (thrown_) {
@@ -167,6 +171,7 @@ const TranslatedRun& Engine::run_translated(const Block& block)
 template <bool flat>
 [[gnu::noinline]] Progress Engine::retire_for_translation(const Instruction& instruction)
 {
+    translations_.take_back(&instruction);
     time<flat, false>(instruction);
     return is_within_bounds(instruction, static_event_set) ? Progress::retired : Progress::ended;
 }

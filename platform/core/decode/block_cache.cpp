@@ -92,8 +92,9 @@ bool BlockCache::invalidate_range(PhysicalAddress address, u64 size)
         }
         if (const auto entry = index_->blocks.find(extent.block); entry != index_->blocks.end()) {
             u8& wasted = wasted_translations_[extent.block.second % wasted_translations_.size()];
-            if (entry->second->code != &no_host_code && wasted < max_doublings) {
-                ++wasted;
+            if (entry->second->code != &no_host_code) {
+                dropped_code_.push_back(entry->second->code);
+                wasted = std::min<u8>(wasted + 1, max_doublings);
             }
             index_->blocks.erase(entry);
         }
@@ -135,6 +136,7 @@ void BlockCache::set_translation(Block& block, HostCode code)
 
 void BlockCache::drop_translations()
 {
+    dropped_code_.clear();
     for (Block& block : blocks_) {
         if (std::exchange(block.code, &no_host_code) != &no_host_code) {
             block.runs_until_hot = runs_until_hot(block.first->address);

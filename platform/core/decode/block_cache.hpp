@@ -8,6 +8,7 @@
 #include "platform/core/timing/static_events.hpp"
 #include "platform/core/timing/timing_config.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <set>
 #include <vector>
@@ -57,11 +58,15 @@ public:
     /// Returns the block at this address, or throws the Fault of fetching it.
     Block& find(LinearAddress address)
     {
+        Block* const recent = find_recent(address);
+        return recent != nullptr ? *recent : find_slow(address);
+    }
+
+    /// Returns null unless the jump cache has it.
+    Block* find_recent(LinearAddress address)
+    {
         const JumpCacheEntry& cached = jump_cache_entry(address);
-        if (cached.address == address && cached.context == context()) [[likely]] {
-            return *cached.block;
-        }
-        return find_slow(address);
+        return cached.address == address && cached.context == context() ? cached.block : nullptr;
     }
 
     /// Makes `find` return the supplier's next instruction. Call it before the first `find`.
@@ -84,6 +89,13 @@ public:
     /// `block` must be the one that was just found.
     void set_translation(Block& block, HostCode code);
     void drop_translations();
+
+    /// Visits the translations whose blocks have been overwritten since the last call.
+    void take_dropped_code(auto visit)
+    {
+        std::ranges::for_each(dropped_code_, visit);
+        dropped_code_.clear();
+    }
 
     void set_breakpoints(std::set<LinearAddress> addresses);
     bool has_breakpoint_at(LinearAddress address) const { return breakpoints_.contains(address); }
@@ -121,6 +133,7 @@ private:
     std::vector<std::byte> bytes_;
     std::vector<Block> blocks_;
     Block supplied_;
+    std::vector<HostCode> dropped_code_;
     /// How often code was rewritten after it had been translated, by a hash of its address.
     std::array<u8, 4093> wasted_translations_{};
     std::unique_ptr<Index> index_;

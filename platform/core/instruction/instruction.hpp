@@ -43,11 +43,11 @@ struct Instruction {
     constexpr LinearAddress next_address() const { return address + length; }
 
     /// The physical window in which it starts.
-    constexpr u64 window() const
+    constexpr u32 window() const
     {
         const u64 last_byte =
             line * cache_line_size + (address.value + length - 1) % cache_line_size;
-        return (last_byte + 1 - length) / code_window_size;
+        return static_cast<u32>((last_byte + 1 - length) / code_window_size);
     }
 
     /// Sets `cost`, and the Effects bits that follow from it.

@@ -38,7 +38,7 @@ void Mmu::set_cr3(u64 value)
 
 void Mmu::invalidate(LinearAddress start, u64 size)
 {
-    if (size / page_size >= tlb_.size()) {
+    if (size / page_size >= filled_.size() + fetch_tlb_.size()) {
         flush_data_tlb();
         fetch_tlb_.fill(Entry{});
     } else {
@@ -57,15 +57,18 @@ void Mmu::invalidate_page(LinearAddress address)
     invalidate({address.value & ~(size - 1)}, size);
 }
 
-void Mmu::flush_data_tlb()
+void Mmu::for_each_filled_entry(auto visit)
 {
     if (filled_.size() == entries) {
-        tlb_.fill(Entry{});
+        std::ranges::for_each(tlb_, visit);
     } else {
-        for (Entry* const entry : filled_) {
-            *entry = Entry{};
-        }
+        std::ranges::for_each(filled_, [&](Entry* entry) { visit(*entry); });
     }
+}
+
+void Mmu::flush_data_tlb()
+{
+    for_each_filled_entry([](Entry& entry) { entry = Entry{}; });
     filled_.clear();
 }
 
@@ -80,11 +83,11 @@ void Mmu::set_watchpoints(std::vector<Watchpoint> watchpoints)
 void Mmu::protect_code(PhysicalAddress frame)
 {
     for_each_of_machine([frame](Mmu& mmu) {
-        for (Entry& entry : mmu.tlb_) {
+        mmu.for_each_filled_entry([frame](Entry& entry) {
             if (entry.frame.address == frame) {
                 entry.write_tag = no_tag;
             }
-        }
+        });
     });
 }
 

@@ -138,7 +138,7 @@ public:
     /// Makes later writes to this frame take the slow path, which tells the CodeCache.
     void protect_code(PhysicalAddress frame);
 
-    static constexpr std::size_t entries = 2048;
+    static constexpr std::size_t entries = 32'768;
     static constexpr u64 no_tag = ~u64{0};
 
     struct Entry {
@@ -164,6 +164,7 @@ private:
     void write_within(const Frame& frame, LinearAddress address, std::span<const std::byte> bytes);
     void fill_tlb(LinearAddress address, const Frame& frame, bool for_writing);
     void check_watchpoints(LinearAddress address, u64 size, bool is_write);
+    void for_each_filled_entry(auto visit);
     void flush_data_tlb();
 
     Ring ring_ = Ring::kernel;

@@ -51,9 +51,9 @@ void Accountant::account(const Instruction& instruction, const Milestones& times
 void Accountant::account_delivery(const Instruction& instruction)
 {
     constexpr u64 full_group = 4;
-    const FrontEnd::Path path = model_.front_end().take_path();
+    const Decoders::Path path = model_.front_end().take_path();
     const u64 micro_ops = instruction.cost.decoding.micro_ops;
-    const Event origin = micro_ops > FrontEnd::most_decoded_micro_ops ? Event::microcode_micro_ops
+    const Event origin = micro_ops > Decoders::most_micro_ops ? Event::microcode_micro_ops
                          : path.was_decoded                           ? Event::decoded_micro_ops
                                                                       : Event::cached_micro_ops;
     activity_.add(origin, micro_ops);

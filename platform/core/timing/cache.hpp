@@ -3,7 +3,6 @@
 #include "platform/core/timing/timing_config.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 #include <vector>
 
@@ -13,8 +12,7 @@ namespace tracesim::x86 {
 class Cache {
 public:
     explicit Cache(const CacheConfig& config)
-        : ways_(config.ways), sets_(config.lines / config.ways),
-          set_mask_(std::bit_floor(sets_) - 1), entries_(config.lines, empty)
+        : ways_(config.ways), sets_(config.lines / config.ways), entries_(config.lines, empty)
     {
     }
 
@@ -39,7 +37,7 @@ public:
         std::rotate(set, set + 1, std::find(set, set + ways_, empty));
     }
 
-    u64 set_of(u64 line) const { return sets_ == set_mask_ + 1 ? line & set_mask_ : line % sets_; }
+    u64 set_of(u64 line) const { return set_index(line, sets_); }
 
     bool holds(u64 line)
     {
@@ -64,7 +62,6 @@ private:
 
     u64 ways_;
     u64 sets_;
-    u64 set_mask_;
     std::vector<u64> entries_;  ///< Each set in order of use, newest first.
 };
 

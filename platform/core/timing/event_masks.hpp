@@ -33,6 +33,14 @@ inline constexpr model::EventSet miss_events =
 inline constexpr model::EventSet accounted_events =
     model::EventSet::range(model::Event::x87_operations, model::Event::memory_bound_slots);
 
+/// Returns the Effects bits that the timing model may add to these.
+constexpr u32 timed_effects_of(u32 effects)
+{
+    constexpr u32 of_accesses = Effects::loaded | Effects::stored | Effects::new_window;
+    return ((effects & of_accesses) != 0 ? u32{Effects::has_activity} : 0) |
+           ((effects & Effects::branched) != 0 ? u32{Effects::mispredicted} : 0);
+}
+
 /// Returns a mask of Effects bits. Every instruction that raises one of these events has at least
 /// one of the bits.
 constexpr u32 event_mask_of(model::EventSet events)

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "platform/core/instruction/instruction.hpp"
+#include "platform/core/timing/decoders.hpp"
 #include "platform/core/timing/micro_op_cache.hpp"
-#include "platform/core/timing/timing_config.hpp"
 
 #include <utility>
 
@@ -10,46 +9,44 @@ namespace tracesim::x86 {
 
 class MemorySystem;
 
-/// Delivers instructions for issue, from the micro-op cache or else through fetch, the predecoder
-/// and the decoders. A miss in the cache turns to the decoders, and only a taken or mispredicted
-/// branch turns back. Each `issue` is when the next instruction could issue but for the front end.
+/// Delivers instructions for issue, from the micro-op cache or else through fetch and the Decoders.
+/// A miss in the cache turns to the decoders, and only a taken or mispredicted branch turns back.
+/// Each `issue` is when the next instruction could issue but for the front end.
 class FrontEnd {
 public:
-    /// An instruction with more micro-ops comes from the microcode sequencer.
-    static constexpr u64 most_decoded_micro_ops = 4;
-
     FrontEnd(const TimingConfig& config, MemorySystem& memory);
 
-    /// While this equals the window, `enter_window` would change nothing.
-    const u64& hint(u64 window) const { return cache_.hint(window); }
-    void enter_window(Ticks issue, u64 window);
-
-    /// While this is not zero, each instruction must go through `decode`.
-    const u64& uses_decoders() const { return uses_decoders_; }
-    /// Returns when the instruction can issue.
-    Ticks decode(Ticks issue, const Instruction& instruction);
-
-    /// What the last instruction went through, for the Accountant.
-    struct Path {
-        bool missed_cache = false;
-        bool was_decoded = false;
-        bool had_first_decoder = false;
-        Ticks predecoder_stall = 0;
-    };
-
-    Path take_path() { return std::exchange(path_, {}); }
-
-    void follow_branch(Ticks issue)
+    /// Returns when the instruction can issue. The micro-op cache is faster than issue, so only the
+    /// decoders need to be timed.
+    [[gnu::always_inline]] Ticks deliver(Ticks issue, const Instruction& instruction, u32 effects)
     {
-        if (uses_decoders_ != 0) {
-            leave_decoders(issue);
+        if (uses_decoders_ == 0 && ((effects & Effects::new_window) == 0 ||
+                                    hint(instruction.window()) == instruction.window())) {
+            return issue;
         }
+        return decode(issue, instruction);
     }
+
+    /// Translated code delivers a Stretch at a time. It need do nothing while the `hint` for the
+    /// window, ORed with `uses_decoders`, equals the window.
+    const u32& hint(u32 window) const { return cache_.hint(window); }
+    const u32& uses_decoders() const { return uses_decoders_; }
+    /// Otherwise this returns when the first instruction can issue. Each of the others must wait
+    /// for its entry in `delivered`, which has passed if the cache delivers it.
+    Ticks deliver(Ticks issue, Stretch& stretch, Stretch::Times& delivered);
+    /// Forgets that `next` and those behind it were delivered, if they were part of a Stretch.
+    void take_back(const Instruction* next, Stretch::Times& delivered);
+
+    Decoders::Path take_path() { return std::exchange(path_, {}); }
+
+    /// Returns `issue`.
+    Ticks follow_branch(Ticks issue) { return uses_decoders_ != 0 ? leave_decoders(issue) : issue; }
 
     /// Whatever was fetched ahead is thrown away.
     void empty_queues(Ticks issue)
     {
-        marked_ = decoded_ = std::max(start_of_cycle(issue), ticks_per_cycle) - ticks_per_cycle;
+        decoders_.marked = decoders_.decoded =
+            std::max(start_of_cycle(issue), ticks_per_cycle) - ticks_per_cycle;
         left_decoders_at_ = issue;
     }
 
@@ -57,35 +54,24 @@ public:
     void serialise(Ticks issue, const Instruction& instruction);
 
 private:
-    static constexpr u64 none = ~u64{0};
-
+    Ticks decode(Ticks issue, const Instruction& instruction);
+    bool needs_decoders(Ticks issue, u32 window);
     void start_decoders();
-    void leave_decoders(Ticks issue);
-    void fetch(const Instruction& instruction);
-    void predecode(const Instruction& instruction);
-    void assign_decoder(const Instruction& instruction);
+    Ticks leave_decoders(Ticks issue);
+    void supply_decoders(Ticks issue, u32 window, u64 line, LinearAddress last_byte);
 
     const TimingConfig& config_;
     MemorySystem& memory_;
-    Ticks decoders_lead_;  ///< How far they can be ahead of issue.
-    int chunk_bits_;
-    u64 uses_decoders_ = 0;
-    Path path_;
+    Ticks decoders_lead_;    ///< How far they can be ahead of issue.
+    u32 uses_decoders_ = 0;  ///< All ones if it does.
+    u32 window_ = MicroOpCache::no_window;  ///< The one that is being decoded.
+    Decoders::Path path_;
     Ticks left_decoders_at_ = 0;
-    LinearAddress last_instruction_;
-
-    u64 line_ = none;
+    u64 line_ = Decoders::none;
     Ticks line_requested_ = 0;
-
-    Ticks marked_ = 0;  ///< The cycle in which the predecoder marks instructions of `chunk_`.
-    u64 chunk_ = none;
-    u64 marks_ = 0;
-
-    Ticks decoded_ = 0;  ///< The cycle of the decoders' present group.
-    u64 free_decoders_ = 0;
-
-    u64 window_ = none;  ///< The one that is being decoded, and its micro-ops so far.
-    u64 window_micro_ops_ = 0;
+    Decoders decoders_;
+    const Stretch* last_stretch_ = nullptr;
+    Decoders before_last_stretch_;
     MicroOpCache cache_;
 };
 

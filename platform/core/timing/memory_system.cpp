@@ -32,7 +32,7 @@ void MemorySystem::write_page(PhysicalAddress page)
 {
     const u64 first = page.value / cache_line_size;
     for (u64 line = first; line < first + page_size / cache_line_size; ++line) {
-        L1DataCache::Entry& entry = l1_data_.use(line, ++uses_);
+        FirstLevelCache::Entry& entry = l1_data_.use(line, ++uses_);
         if (entry.line != line && entry.is_dirty) {
             outer_.write_back(entry.line);
         }
@@ -88,13 +88,13 @@ DataAccess MemorySystem::last_store() const
     return store;
 }
 
-Ticks MemorySystem::load_slow(Ticks start, u64 size, const Instruction& instruction)
+Ticks MemorySystem::load_slow(Ticks start, u32 size, u8 site)
 {
     const Tlbs::Found found = tlbs_.translate_data(effects_.load.linear, ++uses_);
     start += translation_delay(found, Requester::load);
     const Request line = request(Requester::load, effects_.load, size, start);
     if (line.is_first_use) {
-        train_prefetchers(instruction, line.start);
+        train_prefetchers(site, line.start);
     }
     if (is_split(effects_.load, size)) {
         activity_.add(Event::split_loads);
@@ -103,15 +103,15 @@ Ticks MemorySystem::load_slow(Ticks start, u64 size, const Instruction& instruct
     return finish_load(start, size, line.arrival);
 }
 
-Ticks MemorySystem::prefetch(Ticks start, const Instruction& instruction)
+Ticks MemorySystem::prefetch(Ticks start, u8 site)
 {
     const Ticks has_buffer = std::max(start, fill_buffers_.next_free_at());
-    load(start, 1, &instruction);
+    load(start, 1, site);
     return access_of(Requester::load).source == DataSource::l1 ? start : has_buffer;
 }
 
 // A store retires once its miss is under way, and waits for its line only if another core has it.
-Ticks MemorySystem::store_slow(Ticks ready, u64 size)
+Ticks MemorySystem::store_slow(Ticks ready, u32 size)
 {
     const Tlbs::Found found = tlbs_.translate_data(effects_.store.linear, ++uses_);
     ready += translation_delay(found, Requester::store);
@@ -124,27 +124,21 @@ Ticks MemorySystem::store_slow(Ticks ready, u64 size)
     return request(Requester::store, effects_.store, size, ready).start;
 }
 
-// The load must wait until the store has reached the cache.
-void MemorySystem::block_load(Ticks otherwise_done)
+// A blocked load must wait until the store has reached the cache.
+Ticks MemorySystem::finish_load(Ticks start, u32 size, Ticks arrival)
 {
-    unblocked_at_ = std::max(otherwise_done, unblocked_at_) + blocked_penalty_;
-    load_done_ = std::max(load_done_, unblocked_at_);
-    activity_.add(Event::blocked_loads);
-}
-
-Ticks MemorySystem::fetch(Ticks start, const Instruction& instruction)
-{
-    const LinearAddress last_byte = instruction.address + (instruction.length - 1U);
-    start += translation_delay(tlbs_.translate_code(last_byte), Requester::code);
-    if (l1_code_.access(instruction.line)) {
-        activity_.add(Event::code_from_l1);
-        return start;
+    const StoreBuffer::Match stores = stores_.match(effects_.load.physical, size);
+    note_load(start, stores.forwarding, arrival);
+    if (stores.blocking + blocked_penalty_ > start && stores.blocking != 0) {
+        unblocked_at_ =
+            std::max({start + l1_latency_, stores.blocking, unblocked_at_}) + blocked_penalty_;
+        load_done_ = std::max(load_done_, unblocked_at_);
+        activity_.add(Event::blocked_loads);
     }
-    return outer_.read(Requester::code, instruction.line, start, prefetchers_off_).arrival -
-           l1_latency_;
+    return load_done_;
 }
 
-inline Ticks MemorySystem::translation_delay(Tlbs::Found found, Requester requester)
+Ticks MemorySystem::translation_delay(Tlbs::Found found, Requester requester)
 {
     if (found == Tlbs::Found::in_first_level) {
         return 0;
@@ -171,7 +165,7 @@ MemorySystem::request(Requester requester, const MemoryReference& where, u64 siz
 
 MemorySystem::Request MemorySystem::request_line(Requester requester, u64 line, Ticks start)
 {
-    L1DataCache::Entry& entry = l1_data_.use(line, ++uses_);
+    FirstLevelCache::Entry& entry = l1_data_.use(line, ++uses_);
     const bool hits = entry.line == line;
     const bool writes = requester == Requester::store;
     const bool was_prefetched = std::exchange(entry.is_prefetched, false);
@@ -193,7 +187,7 @@ MemorySystem::Request MemorySystem::request_line(Requester requester, u64 line, 
     return {start, entry.arrival, was_prefetched || !hits};
 }
 
-inline void MemorySystem::replace(L1DataCache::Entry& entry, u64 line)
+inline void MemorySystem::replace(FirstLevelCache::Entry& entry, u64 line)
 {
     if (std::exchange(entry.is_dirty, false)) {
         activity_.add(Event::l1_write_backs);
@@ -203,18 +197,18 @@ inline void MemorySystem::replace(L1DataCache::Entry& entry, u64 line)
 }
 
 // They see only the first load from each line, which is enough to find a pattern in lines.
-void MemorySystem::train_prefetchers(const Instruction& load, Ticks start)
+void MemorySystem::train_prefetchers(u8 site, Ticks start)
 {
     constexpr u64 recent_accesses = 16;
     const u64 line = effects_.load.physical.value / cache_line_size;
-    const L1DataCache::Entry& before = l1_data_.hint(line - 1);
+    const FirstLevelCache::Entry& before = l1_data_.hint(line - 1);
     const bool ascends = before.line == line - 1 && uses_ - before.last_use <= recent_accesses;
     if ((prefetchers_off_ & prefetcher::l1_next_line) == 0 && ascends &&
         share_a_page(line, line + 1)) {
         prefetch_line(line + 1, start);
     }
     if ((prefetchers_off_ & prefetcher::l1_stride) == 0) {
-        if (const std::optional<u64> next = strides_.next_after(load.address, line)) {
+        if (const std::optional<u64> next = strides_.next_after(site, line)) {
             prefetch_line(*next, start);
         }
     }
@@ -226,7 +220,7 @@ void MemorySystem::prefetch_line(u64 line, Ticks start)
     if (fill_buffers_.next_free_at() > start) {
         return;
     }
-    if (L1DataCache::Entry* const entry = l1_data_.make_room(line)) {
+    if (FirstLevelCache::Entry* const entry = l1_data_.make_room(line)) {
         replace(*entry, line);
         entry->last_use = ++uses_;
         entry->is_prefetched = true;

@@ -22,27 +22,47 @@ public:
     /// Takes the value of MSR 1A4H.
     void turn_prefetchers_off(u64 bits) { prefetchers_off_ = bits; }
 
-    /// Returns when the load of the current instruction, started at `start`, has its data.
-    [[gnu::always_inline]] Ticks load(Ticks start, u64 size, const Instruction* instruction)
+    /// Returns when the load of the current instruction, started at `start`, has its data. `site`
+    /// is the low byte of the instruction's address.
+    [[gnu::always_inline]] Ticks load(Ticks start, u32 size, u8 site)
     {
         load_start_ = start;
-        const L1DataCache::Entry* const line = try_hit<false>(effects_.load, size);
-        return line == nullptr ? load_slow(start, size, *instruction)
-                               : finish_load(start, size, line->arrival);
+        const MemoryReference where = effects_.load;
+        const FirstLevelCache::Entry* const line = try_hit<false>(where, size);
+        if (line == nullptr) [[unlikely]] {
+            return load_slow(start, size, site);
+        }
+        if (stores_.may_block(where.physical, size)) [[unlikely]] {
+            return finish_load(start, size, line->arrival);
+        }
+        return note_load(start, stores_.forwarding(where.physical), line->arrival);
     }
 
     /// The same for a prefetch hint. Returns when it has a fill buffer, if it needs one.
-    Ticks prefetch(Ticks start, const Instruction& instruction);
+    Ticks prefetch(Ticks start, u8 site);
 
     /// Returns when the store of the current instruction can retire, its operands being `ready`.
-    [[gnu::always_inline]] Ticks store(Ticks ready, u64 size)
+    [[gnu::always_inline]] Ticks store(Ticks ready, u32 size)
     {
-        stores_.record(effects_.store.physical, size, ready);
-        return try_hit<true>(effects_.store, size) != nullptr ? ready : store_slow(ready, size);
+        const MemoryReference where = effects_.store;
+        stores_.record(where.physical, size, ready);
+        return try_hit<true>(where, size) != nullptr ? ready : store_slow(ready, size);
     }
 
-    /// Returns when the instruction's last line reaches the front end.
-    Ticks fetch(Ticks start, const Instruction& instruction);
+    /// Returns when the line, which has an instruction's last byte, reaches the front end.
+    [[gnu::always_inline]] Ticks fetch(Ticks start, u64 line, LinearAddress last_byte)
+    {
+        if (const Tlbs::Found found = tlbs_.translate_code(last_byte);
+            found != Tlbs::Found::in_first_level) [[unlikely]] {
+            start += translation_delay(found, model::Requester::code);
+        }
+        if (!l1_code_.access(line)) [[unlikely]] {
+            return outer_.read(model::Requester::code, line, start, prefetchers_off_).arrival -
+                   l1_latency_;
+        }
+        activity_.add(model::Event::code_from_l1);
+        return start;
+    }
 
     /// CLFLUSH: evicts the line from every cache.
     void flush(PhysicalAddress address) { outer_.flush(address.value / cache_line_size); }
@@ -72,11 +92,11 @@ private:
     /// The fast path: if the hints of both the TLB and the cache are right, records the hit and
     /// returns the line. Otherwise it returns null and changes nothing.
     template <bool writes>
-    const L1DataCache::Entry* try_hit(const MemoryReference& where, u64 size)
+    const FirstLevelCache::Entry* try_hit(MemoryReference where, u32 size)
     {
         const u64 page = tlbs_.page_of(where.linear);
-        L1DataCache::Entry& translation = tlbs_.data_hint(page);
-        L1DataCache::Entry& data = l1_data_.hint(where.physical.value / cache_line_size);
+        FirstLevelCache::Entry& translation = tlbs_.data_hint(page);
+        FirstLevelCache::Entry& data = l1_data_.hint(where.physical.value / cache_line_size);
         // The line of the last byte also differs when the access is split.
         if (translation.line != page ||
             data.line != (where.physical.value + size - 1) / cache_line_size ||
@@ -87,27 +107,22 @@ private:
         return &data;
     }
 
-    [[gnu::always_inline]] Ticks finish_load(Ticks start, u64 size, Ticks arrival)
+    Ticks note_load(Ticks start, Ticks forwarding, Ticks arrival)
     {
-        const StoreBuffer::Match stores = stores_.match(effects_.load.physical, size);
         load_arrival_ = arrival;
-        load_done_ = std::max({start + l1_latency_, stores.forwarding, arrival});
-        if (stores.blocking + blocked_penalty_ > start && stores.blocking != 0) [[unlikely]] {
-            block_load(std::max(start + l1_latency_, stores.blocking));
-        }
-        return load_done_;
+        return load_done_ = std::max(start + l1_latency_, std::max(forwarding, arrival));
     }
 
-    Ticks load_slow(Ticks start, u64 size, const Instruction& instruction);
-    Ticks store_slow(Ticks ready, u64 size);
-    void block_load(Ticks otherwise_done);
+    Ticks finish_load(Ticks start, u32 size, Ticks arrival);
+    Ticks load_slow(Ticks start, u32 size, u8 site);
+    Ticks store_slow(Ticks ready, u32 size);
     Ticks translation_delay(Tlbs::Found found, model::Requester requester);
     Request request(model::Requester requester, const MemoryReference& where, u64 size,
                     Ticks start);
     Request request_line(model::Requester requester, u64 line, Ticks start);
-    void train_prefetchers(const Instruction& load, Ticks start);
+    void train_prefetchers(u8 site, Ticks start);
     void prefetch_line(u64 line, Ticks start);
-    void replace(L1DataCache::Entry& entry, u64 line);
+    void replace(FirstLevelCache::Entry& entry, u64 line);
     model::DataAccess access_of(model::Requester requester) const;
 
     const Effects& effects_;
@@ -126,8 +141,8 @@ private:
     Tlbs tlbs_;
     StrideDetector strides_;
     OuterCaches outer_;
-    L1DataCache& l1_data_;
-    Cache& l1_code_;
+    FirstLevelCache& l1_data_;
+    FirstLevelCache& l1_code_;
 };
 
 }  // namespace tracesim::x86

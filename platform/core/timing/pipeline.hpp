@@ -32,6 +32,9 @@ public:
     {
         ComputingTimer<PipelineModel, may_account> timer{
             model_, clock_.next_issue, clock_.last_retire, clock_.cursor, next, milestones_};
+        timer.note(&Milestones::awaited, timer.issue);
+        timer.issue = model_.front_end().deliver(timer.issue, instruction, effects);
+        timer.note(&Milestones::delivered, timer.issue);
         constexpr u32 more_than_simple = PipelineModel::needs_window | Effects::irregular;
         if ((effects & more_than_simple) == 0) {
             // The mask lets the compiler specialise the model for the simplest instructions.
@@ -53,6 +56,9 @@ public:
     /// Says which events are counted, and returns whether the accountant must work for them.
     bool count(model::EventSet events)
     {
+        if (events.contains(model::Event::loads)) {
+            model_.track_loads();
+        }
         accountant_.count(events, clock_.next_issue);
         return accountant_.is_working();
     }

@@ -35,16 +35,14 @@ public:
     {
     }
 
-    /// Returns when the instruction is done. For a branch, `time_branch` must follow.
+    /// Returns when the instruction is done. The front end must have delivered it. For a branch,
+    /// `time_branch` must follow.
     template <class Timer>
     [[gnu::always_inline]] TimeOf<Timer>
     time_instruction(Timer& timer, const Instruction& instruction, u32 effects)
     {
         const Cost& cost = instruction.cost;
         const bool is_irregular = (effects & Effects::irregular) != 0;
-        timer.note(&Milestones::awaited, timer.issue);
-        deliver(timer, instruction, effects);
-        timer.note(&Milestones::delivered, timer.issue);
         if ((effects & needs_window) != 0) {
             wait_for(timer.issue, timer.retired(window_));
         }
@@ -73,22 +71,27 @@ public:
         using enum model::BranchKind;
         auto& issue = timer.issue;
         const Ticks slots = branch.cost.slots;
+        const auto address = static_cast<u32>(branch.address.value);
         if (branch.branch == conditional && taken) {
-            issue = call<&Self::resolve_direction<true>>(timer, issue, slots, branch.address, done);
+            issue = call<&Self::resolve_direction<true>>(timer, issue, slots, address, done);
         } else if (branch.branch == conditional) {
             issue =
-                call<&Self::resolve_direction<false>>(timer, issue, slots, branch.address, done);
+                call<&Self::resolve_direction<false>>(timer, issue, slots, address, done);
         } else if (branch.branch == near_return) {
             issue = call<&Self::resolve_return>(timer, issue, slots, timer.next_address(), done);
         } else if (branch.branch == direct_call) {
             issue = call<&Self::resolve_direct_call>(timer, issue, slots, branch.next_address());
-        } else if (branch.branch == indirect_jump || branch.branch == indirect_call) {
-            issue =
-                call<&Self::resolve_indirect>(timer, issue, &branch, timer.next_address(), done);
+        } else if (branch.branch == indirect_jump) {
+            issue = call<&Self::resolve_jump>(timer, issue, slots, branch.address, done, timer.next_address());
+        } else if (branch.branch == indirect_call) {
+            issue = call<&Self::resolve_call>(timer, issue, &branch, timer.next_address(), done);
         } else {
             issue = call<&Self::follow_taken_branch>(timer, issue, slots);
         }
     }
+
+    /// From now on, `loads_in_flight` works. Translations must be made anew.
+    void track_loads() { tracks_loads_ = true; }
 
     /// Returns how many earlier loads had not retired when the last one issued.
     u8 loads_in_flight() const
@@ -114,27 +117,12 @@ private:
 
     // The stages.
 
-    /// The micro-op cache is faster than issue, so only the decoders need to be timed.
-    template <class Timer>
-    [[gnu::always_inline]] void deliver(Timer& timer, const Instruction& instruction, u32 effects)
-    {
-        if ((effects & Effects::new_window) != 0) {
-            const u64 window = instruction.window();
-            timer.if_differs(front_end_.hint(window), window, [window](Timer& rare) {
-                rare.issue = call<&Self::enter_window>(rare, rare.issue, window);
-            });
-        }
-        timer.if_differs(front_end_.uses_decoders(), 0, [which = &instruction](Timer& rare) {
-            rare.issue = call<&Self::decode>(rare, rare.issue, which);
-        });
-    }
-
     template <class Timer>
     [[gnu::always_inline]] void prepare(Timer& timer, const Instruction& instruction)
     {
         const Cost& cost = instruction.cost;
         if (cost.names_stack) {
-            timer.if_differs(stack_moved_at_, 0, [](Timer& rare) {
+            timer.unless_zero(stack_moved_at_, [](Timer& rare) {
                 rare.issue = call<&Self::synchronise_stack>(rare, rare.issue);
             });
         }
@@ -176,7 +164,7 @@ private:
             wait_for(address, reserve(load_ports_, timer.issue, load_interval_));
         }
         write_back(cost, time);
-        return call<&Self::store>(timer, timer.issue, time, address, u64{cost.access_size});
+        return call<&Self::store>(timer, timer.issue, time, address, u32{cost.access_size});
     }
 
     template <class Timer>
@@ -207,11 +195,15 @@ private:
         const Cost& cost = instruction.cost;
         auto address = address_ready(timer, cost);
         address += cost.address_delay;
+        const auto site = static_cast<u8>(instruction.address.value);
         if (cost.is_hint) {
-            return call<&Self::prefetch>(timer, timer.issue, address, &instruction);
+            return call<&Self::prefetch>(timer, timer.issue, address, site);
         }
-        return call<&Self::load>(timer, timer.issue, address, timer.retire, u64{cost.access_size},
-                                 &instruction);
+        auto done = call<&Self::load>(timer, timer.issue, address, u32{cost.access_size}, site);
+        if (tracks_loads_) {
+            return call<&Self::track_load>(timer, timer.issue, done, timer.retire);
+        }
+        return done;
     }
 
     template <class Timer>
@@ -252,17 +244,6 @@ private:
 
     // The methods that the stages `call`.
 
-    Ticks enter_window(Ticks issue, u64 window)
-    {
-        front_end_.enter_window(issue, window);
-        return issue;
-    }
-
-    Ticks decode(Ticks issue, const Instruction* instruction)
-    {
-        return front_end_.decode(issue, *instruction);
-    }
-
     Ticks serialise(Ticks issue, const Instruction* instruction)
     {
         front_end_.serialise(issue + instruction->cost.latency, *instruction);
@@ -279,28 +260,30 @@ private:
         return issue + slot_;
     }
 
-    /// Returns when the data is there. `before` is when the instruction before it retires.
-    [[gnu::always_inline]] Ticks load(Ticks issue, Ticks address, Ticks before, u64 size,
-                                      const Instruction* instruction)
+    /// Returns when the data is there.
+    [[gnu::always_inline]] Ticks load(Ticks issue, Ticks address, u32 size, u8 site)
     {
         const Ticks port = reserve(load_ports_, issue, load_interval_);
-        const Ticks done = memory_.load(start_of_cycle(std::max(address, port)), size, instruction);
+        return memory_.load(start_of_cycle(std::max(address, port)), size, site);
+    }
+
+    /// Returns `done`. `before` is when the instruction before the load retires.
+    Ticks track_load(Ticks issue, Ticks done, Ticks before)
+    {
         load_issue_ = issue;
         loads_retire_at_[++newest_load_] = std::max(done, before);
         return done;
     }
 
     /// A hint can retire once its request is under way.
-    Ticks prefetch(Ticks issue, Ticks address, const Instruction* instruction)
+    Ticks prefetch(Ticks issue, Ticks address, u8 site)
     {
-        const Ticks port = reserve(load_ports_, issue, load_interval_);
-        load_issue_ = issue;
-        loads_retire_at_[++newest_load_] = port;
-        return memory_.prefetch(start_of_cycle(std::max(address, port)), *instruction);
+        const Ticks port = track_load(issue, reserve(load_ports_, issue, load_interval_), 0);
+        return memory_.prefetch(start_of_cycle(std::max(address, port)), site);
     }
 
     /// Returns when the store can retire.
-    [[gnu::always_inline]] Ticks store(Ticks issue, Ticks data, Ticks address, u64 size)
+    [[gnu::always_inline]] Ticks store(Ticks issue, Ticks data, Ticks address, u32 size)
     {
         const Ticks port = reserve(store_ports_, issue, store_interval_);
         return memory_.store(start_of_cycle(std::max(std::max(data, address), port)), size) +
@@ -310,26 +293,14 @@ private:
     /// Returns when the target of a correctly predicted taken branch can issue.
     [[gnu::always_inline]] Ticks follow_taken_branch(Ticks issue, Ticks slots)
     {
-        issue = std::max(issue + slots, reserve(taken_branches_, issue, ticks_per_cycle));
-        front_end_.follow_branch(issue);
-        return issue;
+        return front_end_.follow_branch(
+            std::max(issue + slots, reserve(taken_branches_, issue, ticks_per_cycle)));
     }
 
     // Each of the rest trains the predictor, and returns when the next instruction can issue.
 
     template <bool taken>
-    [[gnu::always_inline]] Ticks resolve_direction(Ticks issue, Ticks slots, LinearAddress address,
-                                                   Ticks done)
-    {
-        return predictor_.confirm_direction(address, taken)
-                   ? issue_after_branch(true, taken, issue, slots, done)
-                   : train_direction<taken>(issue, slots, address, done);
-    }
-
-    /// It is not inlined, so that the common case above needs no stack frame.
-    template <bool taken>
-    [[gnu::noinline]] Ticks train_direction(Ticks issue, Ticks slots, LinearAddress address,
-                                            Ticks done)
+    [[gnu::always_inline]] Ticks resolve_direction(Ticks issue, Ticks slots, u32 address, Ticks done)
     {
         const bool predicted = predictor_.predict_direction(address, taken);
         return issue_after_branch(predicted, taken, issue, slots, done);
@@ -346,28 +317,38 @@ private:
         return follow_taken_branch(issue, slots);
     }
 
-    Ticks resolve_indirect(Ticks issue, const Instruction* branch, LinearAddress target, Ticks done)
+    Ticks resolve_jump(Ticks issue, Ticks slots, LinearAddress address, Ticks done, LinearAddress target)
     {
-        if (branch->branch == model::BranchKind::indirect_call) {
-            predictor_.push_return(branch->next_address());
-        }
-        const bool predicted = predictor_.predict_target(branch->address, target);
-        return issue_after_branch(predicted, true, issue, branch->cost.slots, done);
+        const bool predicted = predictor_.predict_target(address, target);
+        return issue_after_branch(predicted, true, issue, slots, done);
+    }
+
+    Ticks resolve_call(Ticks issue, const Instruction* branch, LinearAddress target, Ticks done)
+    {
+        predictor_.push_return(branch->next_address());
+        return resolve_jump(issue, branch->cost.slots, branch->address, done, target);
     }
 
     [[gnu::always_inline]] Ticks issue_after_branch(bool predicted, bool taken, Ticks issue,
                                                     Ticks slots, Ticks done)
     {
-        if (!predicted) {
-            effects_.bits |= Effects::mispredicted;
-            issue = start_of_cycle(done) + refill_;
-            front_end_.follow_branch(issue);
-            front_end_.empty_queues(issue);
-            return issue;
+        if (!predicted) [[unlikely]] {
+            return recover(done);
         }
         return taken ? follow_taken_branch(issue, slots) : issue + slots;
     }
 
+    /// It is not inlined, so that the common case needs no stack frame.
+    [[gnu::noinline]] Ticks recover(Ticks done)
+    {
+        effects_.bits |= Effects::mispredicted;
+        const Ticks issue = front_end_.follow_branch(start_of_cycle(done) + refill_);
+        front_end_.empty_queues(issue);
+        return issue;
+    }
+
+    /// When each register has its value. Translated code reaches the first member most cheaply.
+    std::array<Ticks, dependency::count> ready_{};
     Effects& effects_;
     u64 window_;
     Ticks refill_;
@@ -382,9 +363,9 @@ private:
     Ticks store_ports_ = 0;
     Ticks taken_branches_ = 0;  ///< The front end follows one taken branch in a cycle.
     std::array<Ticks, static_cast<u8>(Ports::none) + 1> ports_{};
-    std::array<Ticks, dependency::count> ready_{};  ///< When each register has its value.
     Ticks stack_moved_at_ = 0;  ///< Zero while the stack engine holds no offset.
     Ticks load_issue_ = 0;      ///< Of the last load.
+    bool tracks_loads_ = false;
     u8 newest_load_ = 0;
     std::array<Ticks, 256> loads_retire_at_{};
     Activity activity_;

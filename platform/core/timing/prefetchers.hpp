@@ -30,9 +30,10 @@ constexpr bool share_a_page(u64 line, u64 other)
 /// Follows each load instruction, and expects it to go on once it has moved twice by as many lines.
 class StrideDetector {
 public:
-    std::optional<u64> next_after(LinearAddress instruction, u64 line)
+    /// It tells the instructions apart by `site`, the low byte of their address.
+    std::optional<u64> next_after(u8 site, u64 line)
     {
-        Load& load = loads_[instruction.value % loads_.size()];
+        Load& load = loads_[site];
         const u64 stride = line - std::exchange(load.line, line);
         const bool repeats = std::exchange(load.stride, stride) == stride && stride != 0;
         return repeats && share_a_page(line, line + stride) ? std::optional(line + stride)

@@ -38,7 +38,7 @@ model::Snoop SharedCaches::snoop(const CoreCaches& asker, u64 line, bool for_wri
     bool is_modified = false;
     for (CoreCaches& core : cores_) {
         const bool is_near = &core.l2 == &asker.l2;
-        L1DataCache::Entry* const in_l1 = &core == &asker ? nullptr : core.l1_data.find(line);
+        FirstLevelCache::Entry* const in_l1 = &core == &asker ? nullptr : core.l1_data.find(line);
         const bool is_in_l2 = !is_near && core.l2.holds(line);
         if (in_l1 == nullptr && !is_in_l2) {
             continue;

@@ -2,7 +2,7 @@
 
 #include "model/retirement.hpp"
 #include "platform/core/timing/cache.hpp"
-#include "platform/core/timing/l1_data_cache.hpp"
+#include "platform/core/timing/first_level_cache.hpp"
 
 #include <functional>
 #include <list>
@@ -20,8 +20,8 @@ struct CoreCaches {
     }
 
     model::Seat seat;
-    L1DataCache l1_data;
-    Cache l1_code;
+    FirstLevelCache l1_data;
+    FirstLevelCache l1_code;
     Cache& l2;
     Cache written_back;  ///< The lines that L1 has left in L2 modified.
     /// The number of the last use of `l1_data`, as the thread that made it counts.

@@ -7,7 +7,8 @@
 
 namespace tracesim::x86 {
 
-/// Remembers the newest store to each group of four bytes, and when a load can have its data.
+/// Remembers the newest store to each group of four bytes, and when a load can have its data. Of a
+/// load it looks at the first and last bytes only.
 class StoreBuffer {
 public:
     explicit StoreBuffer(const TimingConfig& config)
@@ -22,28 +23,41 @@ public:
         Ticks blocking = 0;    ///< It has only some.
     };
 
-    [[gnu::always_inline]] void record(PhysicalAddress where, u64 size, Ticks ready)
+    [[gnu::always_inline]] void record(PhysicalAddress where, u32 size, Ticks ready)
     {
-        ready += draw_latency() * ticks_per_cycle;
-        const auto address = static_cast<u32>(where.value);
-        const u32 last = static_cast<u32>(address % granule + size - 1) / granule;
-        for (u32 n = 0; n <= last; ++n) {
-            entries_[slot(address + n * granule)] = {address, static_cast<u32>(size), ready};
+        const auto first = static_cast<u32>(where.value);
+        const Entry entry{first, size, ready + draw_latency() * ticks_per_cycle};
+        at(first) = entry;
+        at(first + size - 1) = entry;
+        for (u32 byte = first + granule; byte / granule < (first + size - 1) / granule;
+             byte += granule) {
+            at(byte) = entry;
         }
     }
 
-    /// Looks at the load's first and last bytes only. It uses masks, because the host would often
-    /// mispredict branches here.
-    [[gnu::always_inline]] Match match(PhysicalAddress where, u64 size) const
+    /// If this is false, no store blocks the load, and `forwarding` says all that `match` would.
+    [[gnu::always_inline]] bool may_block(PhysicalAddress where, u32 size)
     {
         const auto first = static_cast<u32>(where.value);
-        const auto last = static_cast<u32>(first + size - 1);
-        const Entry& head = entries_[slot(first)];
-        const Entry& tail = entries_[slot(last)];
-        const u64 head_has_first = head.mask_of(first);
-        const u64 head_has_last = head.mask_of(last);
-        return {.forwarding = head.ready & head_has_first & head_has_last,
-                .blocking = std::max(head.ready & head_has_first & ~head_has_last,
+        const u32 last = first + size - 1;
+        const Entry& head = at(first);
+        return last - head.address - head.size < size - 1 || last - at(last).address < size - 1;
+    }
+
+    [[gnu::always_inline]] Ticks forwarding(PhysicalAddress where)
+    {
+        const auto first = static_cast<u32>(where.value);
+        return at(first).ready & at(first).mask_of(first);
+    }
+
+    Match match(PhysicalAddress where, u32 size)
+    {
+        const auto first = static_cast<u32>(where.value);
+        const u32 last = first + size - 1;
+        const Entry& head = at(first);
+        const Entry& tail = at(last);
+        return {.forwarding = forwarding(where) & head.mask_of(last),
+                .blocking = std::max(forwarding(where) & ~head.mask_of(last),
                                      tail.ready & tail.mask_of(last) & ~tail.mask_of(first))};
     }
 
@@ -56,11 +70,14 @@ private:
         u32 size = 0;
         Ticks ready = 0;
 
-        /// All ones if it has that byte.
+        /// All ones if it has that byte. The host would often mispredict a branch on that.
         u64 mask_of(u32 byte) const { return 0 - u64{byte - address < size}; }
     };
 
-    static u32 slot(u32 address) { return (address / granule ^ address / page_size) % slots; }
+    Entry& at(u32 address)
+    {
+        return entries_[(address ^ address / (page_size / granule)) / granule % slots];
+    }
 
     /// A linear congruential generator with Knuth's constants, since every store draws.
     u64 draw_latency()

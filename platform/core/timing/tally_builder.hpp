@@ -9,6 +9,9 @@
 
 namespace tracesim::x86 {
 
+/// Translated code counts these by itself, whether or not the horizon asks for them.
+inline constexpr model::EventSet counted_in_line = static_event_set | branch_events;
+
 /// Builds the tally of what retires before the horizon, and refuses an instruction that would pass
 /// the horizon. The limits on instructions and cycles are checked by the run loop instead.
 class TallyBuilder {
@@ -32,14 +35,25 @@ public:
         branch_count_ = 0;
     }
 
-    /// Every instruction that matters to the tally has at least one of these Effects bits.
-    u32 effects_mask() const
+    /// Every instruction that matters to the tally, by more than the `ignored` events, has at least
+    /// one of these Effects bits.
+    u32 effects_mask(model::EventSet ignored = {}) const
     {
-        return event_mask_of(counted_) | (lists_branches_ ? u32{Effects::branched} : 0);
+        return event_mask_of(counted_ - ignored) | (lists_branches_ ? u32{Effects::branched} : 0);
     }
 
+    /// So many instructions cannot take a count of branches past its allowance.
+    u64 branches_allowed() const
+    {
+        u64 allowed = ~u64{0};
+        (counted_ & branch_events).for_each([&](model::Event event) {
+            allowed = std::min(allowed, allowance_[event] - counts_[event]);
+        });
+        return allowed;
+    }
+
+    model::EventSet counted() const { return counted_; }
     bool counts_events() const { return !counted_.empty(); }
-    bool counts_static_events() const { return !(counted_ & static_event_set).empty(); }
     bool counts_timed_events() const { return counts_timed_events_; }
     bool lists_branches() const { return lists_branches_; }
     bool has_room_for_a_branch() const { return branch_count_ < branch_room_; }
@@ -63,8 +77,8 @@ public:
         return fits;
     }
 
-    /// Translated code adds the static events of a whole block as it enters the block, whether or
-    /// not the horizon asks for them, and compares the sums with the allowances.
+    /// Translated code adds the static events of a whole block as it enters the block, and compares
+    /// the sums with the allowances. It adds those of a branch behind the branch.
     u64& count(model::Event event) { return counts_[event]; }
     u64& allowance(model::Event event) { return allowance_[event]; }
 
@@ -81,7 +95,7 @@ public:
     {
         model::Tally tally{cycle, next_address, ring, counts_, {branches_.data(), branch_count_}};
         tally.counts[model::Event::instructions] = instructions;
-        (static_event_set - counted_).for_each([&](model::Event event) {
+        (counted_in_line - counted_).for_each([&](model::Event event) {
             tally.counts[event] = 0;
         });
         return tally;

@@ -21,11 +21,11 @@
 //     assign(place, time);
 //     call<&PipelineModel::method>(timer, arguments...)
 //     timer.note(&Milestones::member, time);
-//     timer.if_differs(place, constant, [](auto& timer) { ... });
+//     timer.unless_zero(place, [](auto& timer) { ... });
 //
 // A `place` is a member of the model, and never a local variable. Whatever must branch on run-time
 // state, as the caches and the predictor do, is an ordinary method that is reached by `call`. In
-// emitted code, `call` and `if_differs` clobber every time but `issue` and `retire`, and the
+// emitted code, `call` and `unless_zero` clobber every time but `issue` and `retire`, and the
 // translator throws if a rule uses a clobbered one.
 
 #include "platform/core/instruction/cost.hpp"
@@ -74,9 +74,9 @@ struct ComputingTimer {
         }
     }
 
-    [[gnu::always_inline]] void if_differs(const u64& place, u64 constant, auto rare_rule)
+    [[gnu::always_inline]] void unless_zero(const u64& place, auto rare_rule)
     {
-        if (place != constant) {
+        if (place != 0) {
             rare_rule(*this);
         }
     }

@@ -75,7 +75,7 @@ TimingConfig::TimingConfig(const model::Profile& profile)
       move_elimination(profile.get(parameter::core_move_elimination)),
       pairs_are_atomic(profile.get(parameter::core_pairs_are_atomic)),
       counts_string_parts(profile.get(parameter::core_counts_string_parts)),
-      fetch_bytes(profile.get(parameter::core_fetch_bytes)),
+      fetch_bits(std::countr_zero(profile.get(parameter::core_fetch_bytes))),
       predecode_width(profile.get(parameter::core_predecode_width)),
       prefix_stall(profile.get(parameter::core_prefix_stall)),
       decoders(profile.get(parameter::core_decoders)),
@@ -110,7 +110,7 @@ TimingConfig::TimingConfig(const model::Profile& profile)
       huge_tlb_entries(profile.get(parameter::tlb_huge_entries)),
       page_walk_latency(profile.get(parameter::tlb_walk_latency))
 {
-    if (!std::has_single_bit(fetch_bytes)) {
+    if (const u64 fetch_bytes = profile.get(parameter::core_fetch_bytes); !std::has_single_bit(fetch_bytes)) {
         throw InputError(fmt::format("core.fetch_bytes={} is not a power of two", fetch_bytes));
     }
 }

@@ -15,6 +15,12 @@ constexpr Ticks interval_of(u64 count)
     return (ticks_per_cycle + count - 1) / count;
 }
 
+/// Which of that many sets holds a line. Most caches have a power of two, which saves a division.
+constexpr u64 set_index(u64 line, u64 sets)
+{
+    return (sets & (sets - 1)) == 0 ? line & (sets - 1) : line % sets;
+}
+
 /// A cache, or a TLB whose lines are pages.
 struct CacheConfig {
     u64 lines = 0;
@@ -69,7 +75,7 @@ struct TimingConfig {
     bool pairs_are_atomic;
     bool counts_string_parts;
 
-    u64 fetch_bytes;
+    int fetch_bits;  ///< The logarithm of the bytes that the predecoder sees in a cycle.
     u64 predecode_width;
     u64 prefix_stall;
     u64 decoders;

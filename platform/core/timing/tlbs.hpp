@@ -2,7 +2,7 @@
 
 #include "platform/core/memory/mmu.hpp"
 #include "platform/core/timing/cache.hpp"
-#include "platform/core/timing/l1_data_cache.hpp"
+#include "platform/core/timing/first_level_cache.hpp"
 
 namespace tracesim::x86 {
 
@@ -21,7 +21,7 @@ public:
     void set_address_space(u64 cr3) { address_space_ = std::rotl(cr3, 36); }
 
     u64 page_of(LinearAddress address) const { return address.value / page_size ^ address_space_; }
-    L1DataCache::Entry& data_hint(u64 page) { return data_.hint(page); }
+    FirstLevelCache::Entry& data_hint(u64 page) { return data_.hint(page); }
 
     /// A piece of a huge page gets an entry among the small ones too, for the sake of `data_hint`.
     Found translate_data(LinearAddress address, u64 use)
@@ -54,9 +54,9 @@ private:
     const Mmu& mmu_;
     u64 address_space_ = 0;
     Cache huge_;
-    Cache code_;
+    FirstLevelCache code_;
     Cache second_level_;
-    L1DataCache data_;
+    FirstLevelCache data_;
 };
 
 }  // namespace tracesim::x86

@@ -41,40 +41,33 @@ bool is_jump_on_flags(const Decoded& decoded)
 
 class BlockCode {
 public:
-    BlockCode(Emitter& emitter, const Block& block)
-        : out_(emitter), context_(emitter.context), block_(block), flags_(emitter)
+    BlockCode(Emitter& emitter, const Block& block, std::deque<Stretch>& stretches)
+        : out_(emitter), context_(emitter.context), block_(block), stretches_(stretches),
+          flags_(emitter), is_timed_(!context_.timing.flat)
     {
     }
 
     void write()
     {
-        while ((block_.first[length_++].effects & Effects::ends_block) == 0) {
+        const Instruction* end = block_.first;
+        while ((end++->effects & Effects::ends_block) == 0) {
         }
+        position_ = static_cast<Position>(block_.first - end);
         write_entry();
-        for (; position_ < length_; ++position_) {
-            write_instruction(block_.first[position_]);
+        for (; position_ < 0; ++position_) {
+            write_instruction(end[position_]);
         }
     }
 
 private:
-    /// The jump cache's entry that led here may be stale, or belong to another address.
     void write_entry()
     {
-        const BlockCache::JumpCacheEntry& cached =
-            context_.blocks.jump_cache_entry(block_.first->address);
-        const asmjit::Label leave = out_.out_of_line([&out = out_] { out.ret(); });
-        out_.mov(host::rax, out_.at(context_.cpu.registers.rip));
-        out_.cmp(host::rax, out_.at(cached.address));
-        out_.jne(leave);
-        out_.mov(host::rax, out_.at(context_.run.context));
-        out_.cmp(host::rax, out_.at(cached.context));
-        out_.jne(leave);
-        const asmjit::Label interpret_block = MemoryCode(out_, *block_.first, 0).side_exit();
-        if (context_.counts_static_events) {
+        const asmjit::Label interpret_block = ExitCode(out_, *block_.first, position_).side_exit();
+        out_.add(pinned::cursor, -position_ * sizeof(Ticks));
+        if (context_.counts_static_events()) {
             count_static_events(interpret_block);
         }
-        out_.lea(host::rax, cursor_at(length_));
-        out_.cmp(host::rax, out_.at(&context_.run.last_cursor, sizeof(u64)));
+        out_.cmp(pinned::cursor, out_.at(&context_.run.last_cursor, sizeof(u64)));
         out_.ja(interpret_block);
     }
 
@@ -102,7 +95,8 @@ private:
         const std::byte* const bytes = block_.bytes + (instruction.address - block_.first->address);
         Decoded decoded{.instruction = instruction};
         describe({bytes, instruction.length}, context_.cpu.mode, decoded);
-        MemoryCode memory(out_, instruction, position_);
+        ExitCode exits(out_, instruction, position_);
+        MemoryCode memory(out_, instruction, exits);
         if (is_jump_on_flags(decoded)) {
             write_conditional_jump(instruction, condition_of(decoded));
         } else if (OperationCode(out_, flags_, memory, decoded).write()) {
@@ -114,25 +108,24 @@ private:
         }
     }
 
+    /// If its effects are not those expected, the interpreter has the rest of the block.
     void interpret(const Instruction& instruction, const Decoded& decoded)
     {
         if (may_use_flags(decoded)) {
             flags_.materialise();
         }
         const u32 expected = instruction.effects | likely_accesses(decoded);
-        const asmjit::Label retired = out_.newLabel();
         call_handler(instruction, expected);
-        out_.jnz(retired);
-        write_timing(out_, instruction, position_, expected);
-        check_bounds(instruction, expected, true);
-        out_.bind(retired);
+        out_.jnz(ExitCode(out_, (&instruction)[1], position_ + 1).side_exit());
+        time(instruction, expected);
+        ExitCode(out_, instruction, position_).check_bounds(expected, true);
     }
 
     void interpret_last(const Instruction& instruction)
     {
         flags_.materialise();
         call_handler(instruction, ~u32{0});
-        chain(std::nullopt);
+        ExitCode(out_, instruction, position_).chain(std::nullopt);
     }
 
     void call_handler(const Instruction& instruction, u32 expected)
@@ -143,132 +136,91 @@ private:
         out_.call_to(out_.routines.interpret);
     }
 
-    /// Times an instruction whose operation has been emitted, and checks it against the horizon.
-    void finish(const Instruction& instruction, u32 effects)
+    /// Returns whether it did. The timing model adds to the effects, and a check stores any others.
+    bool store_effects(u32 effects)
     {
-        // The timing model adds to the effects of these. Other effects are stored only for a check.
-        const u32 timed = context_.timing.flat ? 0 : accesses;
-        const bool is_stored = (effects & (timed | Effects::ends_block)) != 0;
+        const bool is_stored = is_timed_ && timed_effects_of(effects) != 0;
         if (is_stored) {
             out_.mov(out_.at(context_.cpu.effects.bits), effects);
         }
+        return is_stored;
+    }
+
+    void time(const Instruction& instruction, u32 effects)
+    {
+        if (!is_timed_) {
+            return;
+        }
+        if (stretch_ == nullptr || &instruction == stretch_->end()) {
+            stretch_ = &stretches_.emplace_back(instruction);
+            write_delivery(out_, *stretch_);
+        } else {
+            write_wait_for_delivery(out_, static_cast<unsigned>(&instruction - stretch_->begin()));
+        }
         write_timing(out_, instruction, position_, effects);
+    }
+
+    /// Times an instruction whose operation has been emitted, and checks it against the horizon.
+    void finish(const Instruction& instruction, u32 effects)
+    {
+        const bool is_stored = store_effects(effects);
+        time(instruction, effects);
         if ((effects & Effects::branched) != 0) {
             const bool is_direct = instruction.branch == model::BranchKind::direct_jump ||
                                    instruction.branch == model::BranchKind::direct_call;
-            write_branch_timing(out_, instruction, position_, true);
-            exit_by_branch(instruction, is_direct
-                                            ? std::optional(LinearAddress{instruction.immediate})
-                                            : std::nullopt);
+            follow_branch(out_, instruction, effects,
+                          is_direct ? std::optional(LinearAddress{instruction.immediate}) : std::nullopt);
             return;
         }
-        check_bounds(instruction, effects, is_stored);
+        const ExitCode exits(out_, instruction, position_);
+        exits.check_bounds(effects, is_stored);
         if ((effects & Effects::ends_block) != 0) {
-            out_.store_constant(out_.at(context_.cpu.registers.rip),
-                                instruction.next_address().value);
-            chain(instruction.next_address());
+            exits.chain(instruction.next_address());
         }
     }
 
+    /// The direction that the simulated predictor expects is the one in line.
     void write_conditional_jump(const Instruction& jump, Condition condition)
     {
-        const host::Mem bits = out_.at(context_.cpu.effects.bits);
-        out_.mov(bits, jump.effects);
-        write_timing(out_, jump, position_, jump.effects);
-        const auto write_path = [&](bool taken, LinearAddress next) {
-            out_.store_constant(out_.at(context_.cpu.registers.rip), next.value);
-            write_branch_timing(out_, jump, position_, taken);
-            exit_by_branch(jump, next);
+        store_effects(jump.effects);
+        time(jump, jump.effects);
+        const auto write_path = [&out = out_, &jump](bool taken) {
+            follow_branch(out, jump, jump.effects | (taken ? 0 : u32{Effects::not_taken}),
+                          taken ? LinearAddress{jump.immediate} : jump.next_address());
         };
-        const asmjit::Label taken = out_.newLabel();
-        out_.j(flags_.test(condition), taken);
-        out_.or_(bits, u32{Effects::not_taken});
-        write_path(false, jump.next_address());
-        out_.bind(taken);
-        write_path(true, {jump.immediate});
+        const bool mostly_taken =
+            is_timed_ ? context_.pipeline.model().predictor().is_mostly_taken(jump.address)
+                      : jump.immediate < jump.address.value;
+        const host::CondCode taken = flags_.test(condition);
+        out_.j(mostly_taken ? host::negateCond(taken) : taken,
+               out_.out_of_line([=] { write_path(!mostly_taken); }));
+        write_path(mostly_taken);
     }
 
-    /// A branch's check is in line, since it runs every time while branches are counted or listed.
-    void exit_by_branch(const Instruction& branch, std::optional<LinearAddress> target)
+    static void follow_branch(Emitter& out, const Instruction& branch, u32 effects,
+                              std::optional<LinearAddress> target)
     {
-        const asmjit::Label check = out_.newLabel();
-        out_.cmp(pinned::last_retire, out_.at(context_.run.limits.branching));
-        out_.short_().jae(check);
-        chain(target);
-        out_.bind(check);
-        out_.mov(host::rsi, &branch);
-        out_.lea(host::rdx, cursor_at(position_ + 1));
-        out_.mov(host::rcx, branch.address.value);
-        out_.mov(host::r8d, branch.length);
-        out_.mov(host::r9d, static_cast<u8>(branch.branch));
-        out_.call_to(out_.routines.check_branch);
-        chain(target);
-    }
-
-    void check_bounds(const Instruction& instruction, u32 effects, bool is_stored)
-    {
-        if (context_.timing.flat && (effects & (Effects::loaded | Effects::stored)) == 0) {
-            return;
+        if (!out.context.timing.flat) {
+            write_branch_timing(out, branch, (effects & Effects::not_taken) == 0);
         }
-        const TranslatedRun::Limits& limits = context_.run.limits;
-        const Ticks& limit = (effects & accesses) != 0 ? limits.accessing : limits.plain;
-        const asmjit::Label within = out_.newLabel();
-        out_.cmp(pinned::last_retire, out_.at(limit));
-        out_.jae(out_.out_of_line([&out = out_, &instruction, effects, is_stored, within,
-                                   cursor = cursor_at(position_ + 1)] {
-            if (!is_stored) {
-                out.mov(out.at(out.context.cpu.effects.bits), effects);
-            }
-            out.mov(host::rsi, &instruction);
-            out.lea(host::rdx, cursor);
-            out.call_to(out.routines.check);
-            out.jmp(within);
-        }));
-        out_.bind(within);
+        ExitCode(out, branch, -1).follow_branch(effects, target);
     }
-
-    /// Jumps to the block at RIP. `next` is its address, if that is a constant.
-    void chain(std::optional<LinearAddress> next)
-    {
-        const auto code_for = [&](LinearAddress address) {
-            return out_.at(&context_.blocks.jump_cache_entry(address).code, sizeof(HostCode));
-        };
-        out_.add(pinned::cursor, (position_ + 1) * sizeof(Ticks));
-        if (next) {
-            out_.jmp(code_for(*next));
-            return;
-        }
-        out_.mov(host::eax, out_.at(&context_.cpu.registers.rip, sizeof(u32)));
-        out_.mov(host::ecx, host::eax);
-        out_.shr(host::ecx, BlockCache::jump_cache_bits);
-        out_.xor_(host::eax, host::ecx);
-        out_.and_(host::eax, (1U << BlockCache::jump_cache_bits) - 1);
-        out_.imul(host::eax, host::eax, sizeof(BlockCache::JumpCacheEntry));
-        host::Mem code = code_for({0});
-        code.setIndex(host::rax);
-        out_.jmp(code);
-    }
-
-    static host::Mem cursor_at(unsigned position)
-    {
-        return host::ptr(pinned::cursor, static_cast<std::int32_t>(position * sizeof(Ticks)));
-    }
-
-    static constexpr u32 accesses = Effects::loaded | Effects::stored | Effects::new_window;
 
     Emitter& out_;
     const TranslationContext& context_;
     const Block& block_;
+    std::deque<Stretch>& stretches_;
+    Stretch* stretch_ = nullptr;
     FlagCode flags_;
-    unsigned length_ = 0;
-    unsigned position_ = 0;
+    bool is_timed_;
+    Position position_ = 0;
 };
 
 }  // namespace
 
-void write_block(Emitter& emitter, const Block& block)
+void write_block(Emitter& emitter, const Block& block, std::deque<Stretch>& stretches)
 {
-    BlockCode(emitter, block).write();
+    BlockCode(emitter, block, stretches).write();
 }
 
 }  // namespace tracesim::x86

@@ -6,10 +6,10 @@
 
 namespace tracesim::x86 {
 
-Emitter::Emitter(const TranslationContext& target, const Routines& shared, const u8* origin)
-    : context(target), routines(shared), origin_(origin)
+Emitter::Emitter(const TranslationContext& target, const Routines& shared, Places places)
+    : context(target), routines(shared), places_(places), origin_(places.common)
 {
-    holder_.init(asmjit::Environment::host(), reinterpret_cast<u64>(origin));
+    holder_.init(asmjit::Environment::host(), reinterpret_cast<u64>(origin_));
     holder_.setErrorHandler(&thrower_);
     holder_.attach(this);
     addEncodingOptions(asmjit::EncodingOptions::kOptimizeForSize);
@@ -24,8 +24,8 @@ void Emitter::Thrower::handleError(asmjit::Error /*error*/, const char* message,
 host::Mem Emitter::at(const void* object, unsigned size)
 {
     const std::array<std::pair<host::Gp, const void*>, 3> bases{
-        {{pinned::registers, &context.cpu.registers},
-         {pinned::ready, ready_base()},
+        {{pinned::registers, registers_base()},
+         {pinned::model, &context.pipeline.model()},
          {pinned::run, &context.run}}};
     const auto distance = [&](const auto& base) {
         return static_cast<i64>(reinterpret_cast<u64>(object) - reinterpret_cast<u64>(base.second));
@@ -37,6 +37,12 @@ host::Mem Emitter::at(const void* object, unsigned size)
     }
     mov(host::r11, object);
     return host::ptr(host::r11, 0, size);
+}
+
+const void* Emitter::start_routine()
+{
+    align(asmjit::AlignMode::kCode, cache_line_size);
+    return here();
 }
 
 void Emitter::load_address(const host::Gp& target, const void* object)
@@ -103,13 +109,20 @@ asmjit::Label Emitter::out_of_line(std::function<void()> write)
     return out_of_line_.emplace_back(newLabel(), std::move(write)).first;
 }
 
-std::span<const u8> Emitter::finish()
+std::pair<std::span<const u8>, std::span<const u8>> Emitter::finish()
 {
-    for (const auto& [label, write] : out_of_line_) {
-        bind(label);
-        write();
+    asmjit::Section* rare = nullptr;
+    holder_.newSection(&rare, "rare");
+    section(rare);
+    origin_ = places_.rare;
+    for (; !out_of_line_.empty(); out_of_line_.pop_front()) {
+        bind(out_of_line_.front().first);
+        out_of_line_.front().second();
     }
-    return {bufferData(), offset()};
+    rare->setOffset(places_.rare - places_.common);
+    holder_.resolveUnresolvedLinks();
+    const asmjit::Section* const common = holder_.textSection();
+    return {{common->data(), common->bufferSize()}, {rare->data(), rare->bufferSize()}};
 }
 
 host::Gp sized(const host::Gp& whole, unsigned bytes)

@@ -4,6 +4,7 @@
 
 #include <asmjit/x86.h>
 
+#include <deque>
 #include <functional>
 
 namespace tracesim::x86 {
@@ -12,13 +13,22 @@ namespace host = asmjit::x86;
 
 /// The host registers that have a fixed use in translated code. Calls preserve them.
 namespace pinned {
-inline constexpr host::Gpq registers = host::rbx;    ///< Points to the guest's Registers.
-inline constexpr host::Gpq ready = host::rbp;        ///< Holds Emitter::ready_base.
-inline constexpr host::Gpq last_retire = host::r12;  ///< It stays zero with flat timing.
+inline constexpr host::Gpq registers = host::rbx;    ///< Holds Emitter::registers_base.
+inline constexpr host::Gpq model = host::rbp;  ///< Points to the PipelineModel.
+inline constexpr host::Gpq last_retire = host::r12;
 inline constexpr host::Gpq next_issue = host::r13;
-inline constexpr host::Gpq cursor = host::r14;  ///< The cursor at the start of the block.
+inline constexpr host::Gpq cursor = host::r14;  ///< The cursor at the end of the block.
 inline constexpr host::Gpq run = host::r15;     ///< Points to the TranslatedRun.
 }  // namespace pinned
+
+/// An instruction's place in its block, counted from the end. The last has -1.
+using Position = int;
+
+/// The place of an instruction's retire time.
+inline host::Mem cursor_at(Position position)
+{
+    return host::qword_ptr(pinned::cursor, position * int{sizeof(Ticks)});
+}
 
 /// What an instruction does with an operand.
 enum class Use : u8 { read, write, modify };
@@ -33,14 +43,21 @@ struct Routines {
     const void* interpret = nullptr;
     const void* check = nullptr;
     const void* check_branch = nullptr;
+    /// Returns in RAX the code for the block at RIP, which is `no_host_code` if it is not at hand.
+    const void* find_block = nullptr;
     /// The soft TLB's look-ups, by Use and by the logarithm of the size. See MemoryCode.
     std::array<std::array<const void*, access_sizes>, 3> look_up{};
 };
 
-/// Assembles one piece of host code that will run at the address `origin`.
+/// Assembles one piece of host code, of which the part that rarely runs has a place of its own.
 class Emitter : public host::Assembler {
 public:
-    Emitter(const TranslationContext& target, const Routines& shared, const u8* origin);
+    struct Places {
+        u8* common = nullptr;
+        u8* rare = nullptr;
+    };
+
+    Emitter(const TranslationContext& target, const Routines& shared, Places places);
 
     const TranslationContext& context;
     const Routines& routines;
@@ -54,15 +71,21 @@ public:
         return at(&object, sizeof(T));
     }
 
-    /// From here, a one-byte displacement reaches the ready times of the general and the vector
-    /// registers.
-    const Ticks* ready_base() const
+    /// The same for an object that is `offset` bytes further on.
+    host::Mem at(const auto& object, const host::Gp& offset)
     {
-        return &context.pipeline.model().ready_times()[dependency::first_vector];
+        host::Mem operand = at(object);
+        operand.setIndex(offset);
+        return operand;
     }
+
+    /// From here, a one-byte displacement reaches the Effects, the general registers and RIP.
+    const void* registers_base() const { return &context.cpu.registers.general[rsp]; }
 
     /// The address of the next instruction to be emitted.
     const void* here() const { return origin_ + offset(); }
+    /// Starts one of the Routines, and returns its address.
+    const void* start_routine();
 
     template <class Function>
     void call_to(Function* function)
@@ -88,7 +111,8 @@ public:
     /// Returns a label for code that rarely runs. `write` emits it after all the other code.
     asmjit::Label out_of_line(std::function<void()> write);
 
-    std::span<const u8> finish();
+    /// Returns the code for each of the Places.
+    std::pair<std::span<const u8>, std::span<const u8>> finish();
 
 private:
     /// An instruction that AsmJit refuses is a bug in the simulator.
@@ -99,10 +123,11 @@ private:
     void load_arguments(std::initializer_list<asmjit::Operand> arguments);
     void call_address(u64 address);
 
-    const u8* origin_;
+    Places places_;
+    const u8* origin_;  ///< Of the part that is being written.
     Thrower thrower_;
     asmjit::CodeHolder holder_;
-    std::vector<std::pair<asmjit::Label, std::function<void()>>> out_of_line_;
+    std::deque<std::pair<asmjit::Label, std::function<void()>>> out_of_line_;
 };
 
 constexpr bool fits_32_bits(u64 value)

@@ -102,7 +102,8 @@ HostTicks HostTicks::operator+(Ticks ticks) const
 
 void round_down(HostTicks& time)
 {
-    time.out().and_(time.reg(), -static_cast<i64>(ticks_per_cycle));
+    static_assert(ticks_per_cycle == 1U << 8);
+    time.out().mov(time.reg().r8(), 0);
 }
 
 void wait_for(HostTicks& time, const HostTicks& other)
@@ -113,7 +114,8 @@ void wait_for(HostTicks& time, const HostTicks& other)
 
 void wait_for(HostTicks& time, const host::Mem& place)
 {
-    wait_for(time, HostTicks(time.allocator_, place));
+    time.out().cmp(time.reg(), place);
+    time.out().cmovb(time.reg(), place);
 }
 
 void wait_for(HostTicks& time, Ticks& place)

@@ -6,8 +6,7 @@ void MemoryCode::write_routines(Emitter& emitter, Routines& routines)
 {
     for (const Use use : {Use::read, Use::write, Use::modify}) {
         for (unsigned size = 0; size < Routines::access_sizes; ++size) {
-            emitter.align(asmjit::AlignMode::kCode, cache_line_size);
-            routines.look_up[static_cast<u8>(use)][size] = emitter.here();
+            routines.look_up[static_cast<u8>(use)][size] = emitter.start_routine();
             write_look_up(emitter, use, 1U << size);
             emitter.ret();
         }
@@ -19,11 +18,7 @@ void MemoryCode::write_look_up(Emitter& out, Use use, unsigned bytes)
 {
     const Cpu& cpu = out.context.cpu;
     const Mmu::Entry& first = cpu.mmu.tlb()[0];
-    const auto of_entry = [&](const auto& field) {
-        host::Mem operand = out.at(field);
-        operand.setIndex(host::rax);
-        return operand;
-    };
+    const auto of_entry = [&](const auto& field) { return out.at(field, host::rax); };
     const auto record = [&](const MemoryReference& reference) {
         out.mov(out.at(reference.linear), host::rsi);
         out.mov(out.at(reference.physical), host::rcx);
@@ -34,15 +29,18 @@ void MemoryCode::write_look_up(Emitter& out, Use use, unsigned bytes)
     out.and_(host::eax, (Mmu::entries - 1) * sizeof(Mmu::Entry));
     out.mov(host::edi, host::esi);
     out.and_(host::edi, page_size - 1);
-    out.mov(host::rcx, of_entry(first.frame.address));
-    out.add(host::rcx, host::rdi);
+    // With flat timing, only an instruction that is watched can be the one that the units see.
+    if (!out.context.timing.flat || out.context.watched.effects != 0) {
+        out.mov(host::rcx, of_entry(first.frame.address));
+        out.add(host::rcx, host::rdi);
+        if (use != Use::write) {
+            record(cpu.effects.load);
+        }
+        if (use != Use::read) {
+            record(cpu.effects.store);
+        }
+    }
     out.add(host::rdi, of_entry(first.frame.host));
-    if (use != Use::write) {
-        record(cpu.effects.load);
-    }
-    if (use != Use::read) {
-        record(cpu.effects.store);
-    }
     out.lea(host::rcx, host::ptr(host::rsi, static_cast<std::int32_t>(bytes - 1)));
     out.and_(host::rcx, -static_cast<i64>(page_size));
     out.or_(host::rcx, out.at(out.context.run.ring));
@@ -88,20 +86,6 @@ host::Mem MemoryCode::access(Use use, unsigned bytes)
     out_.call_to(out_.routines.look_up[static_cast<u8>(use)][std::countr_zero(bytes)]);
     out_.jne(side_exit());
     return host::ptr(host::rdi, 0, bytes);
-}
-
-asmjit::Label MemoryCode::side_exit()
-{
-    if (!side_exit_.isValid()) {
-        side_exit_ =
-            out_.out_of_line([&out = out_, instruction = &instruction_, position = position_] {
-                out.add(pinned::cursor, position * sizeof(Ticks));
-                out.store_constant(out.at(&out.context.run.instruction, sizeof(u64)),
-                                   reinterpret_cast<u64>(instruction));
-                out.ret();
-            });
-    }
-    return side_exit_;
 }
 
 }  // namespace tracesim::x86

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform/core/translate/emitter.hpp"
+#include "platform/core/translate/exit_code.hpp"
 
 namespace tracesim::x86 {
 
@@ -8,9 +8,8 @@ namespace tracesim::x86 {
 /// The code takes the address in RSI, and preserves RDX, RSI, R8 and R9.
 class MemoryCode {
 public:
-    /// `position` is the instruction's place in its block.
-    MemoryCode(Emitter& emitter, const Instruction& instruction, unsigned position)
-        : out_(emitter), instruction_(instruction), position_(position)
+    MemoryCode(Emitter& emitter, const Instruction& instruction, ExitCode& exits)
+        : out_(emitter), instruction_(instruction), exits_(exits)
     {
     }
 
@@ -25,9 +24,7 @@ public:
     /// Returns the bytes at RSI as an operand of the host, which holds until the next access.
     host::Mem access(Use use, unsigned bytes);
 
-    /// Returns the label of an exit that leaves this instruction to the interpreter. The
-    /// instruction must have changed nothing by then.
-    asmjit::Label side_exit();
+    asmjit::Label side_exit() { return exits_.side_exit(); }
 
     /// The Effects bits of the accesses emitted so far.
     u32 effects() const { return effects_; }
@@ -37,9 +34,8 @@ private:
 
     Emitter& out_;
     const Instruction& instruction_;
-    unsigned position_;
+    ExitCode& exits_;
     u32 effects_ = 0;
-    asmjit::Label side_exit_;
 };
 
 }  // namespace tracesim::x86

@@ -15,7 +15,7 @@ public:
     {
     }
 
-    /// Returns false, and writes nothing, for any other form. A branch sets RIP, except that a
+    /// Returns false, and writes nothing, for any other form. An indirect branch sets RIP, and a
     /// conditional one is left wholly to the caller.
     bool write();
 

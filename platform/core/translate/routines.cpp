@@ -10,7 +10,7 @@ namespace {
 
 void write_entry(Emitter& out)
 {
-    constexpr std::array saved{pinned::registers,  pinned::ready,  pinned::last_retire,
+    constexpr std::array saved{pinned::registers,  pinned::model,  pinned::last_retire,
                                pinned::next_issue, pinned::cursor, pinned::run};
     // Blocks find the stack aligned for a call, and a spare word above their return address.
     constexpr u64 spare = 2 * sizeof(u64);
@@ -19,11 +19,10 @@ void write_entry(Emitter& out)
         out.push(name);
     }
     out.sub(host::rsp, spare);
-    out.mov(pinned::registers, &context.cpu.registers);
-    out.mov(pinned::ready, out.ready_base());
+    out.mov(pinned::registers, out.registers_base());
+    out.mov(pinned::model, &context.pipeline.model());
     out.mov(pinned::run, &context.run);
     out.mov(pinned::cursor, out.at(&context.pipeline.clock().cursor, sizeof(u64)));
-    out.xor_(pinned::last_retire, pinned::last_retire);
     load_clock(out);
     out.call(host::rdi);
     store_clock(out);
@@ -36,8 +35,7 @@ void write_entry(Emitter& out)
 /// After Progress::ended it leaves translated code, past the block that called it.
 const void* write_helper_call(Emitter& out, auto function)
 {
-    out.align(asmjit::AlignMode::kCode, cache_line_size);
-    const void* const start = out.here();
+    const void* const start = out.start_routine();
     const TranslatedRun& run = out.context.run;
     const asmjit::Label ended = out.newLabel();
     store_clock(out);
@@ -66,6 +64,8 @@ void write_routines(Emitter& emitter, const Helpers& helpers, Routines& routines
     routines.interpret = write_helper_call(emitter, helpers.interpret);
     routines.check = write_helper_call(emitter, helpers.check);
     routines.check_branch = write_helper_call(emitter, helpers.check_branch);
+    routines.find_block = emitter.start_routine();
+    ExitCode::write_routine(emitter);
     MemoryCode::write_routines(emitter, routines);
 }
 

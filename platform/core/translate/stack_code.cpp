@@ -57,7 +57,7 @@ bool OperationCode::transfer()
     if (kind == near_return) {
         out_.mov(host::rsi, general(rsp));
         out_.mov(host::r8, memory_.access(Use::read, sizeof(u64)));
-    } else {
+    } else if (!is_direct) {
         read(host::r8, 0);
     }
     if (!is_direct) {
@@ -70,7 +70,9 @@ bool OperationCode::transfer()
         out_.mov(host::rdx, instruction_.next_address().value);
         push_from(host::rdx);
     }
-    out_.mov(out_.at(registers_.rip), host::r8);
+    if (!is_direct) {
+        out_.mov(out_.at(registers_.rip), host::r8);
+    }
     return true;
 }
 

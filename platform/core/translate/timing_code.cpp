@@ -8,34 +8,19 @@ namespace {
 
 /// The Timer that writes host code. timing/timer.hpp describes its operations.
 struct EmittingTimer {
-    EmittingTimer(Emitter& emitter, unsigned position_in_block)
-        : out(emitter), position(position_in_block)
-    {
-    }
-
-    host::Mem retired(u64 back) const
-    {
-        const auto offset = static_cast<std::int32_t>((position - back) * sizeof(Ticks));
-        return host::qword_ptr(pinned::cursor, offset);
-    }
-
+    host::Mem retired(u64 back) const { return cursor_at(position - static_cast<Position>(back)); }
     host::Mem next_address() const { return out.at(out.context.cpu.registers.rip); }
     HostTicks read(Ticks& place) { return {allocator, out.at(place)}; }
 
     static void note(Ticks Milestones::* /*milestone*/, const HostTicks& /*time*/) {}
 
-    void if_differs(const u64& place, u64 constant, auto rare_rule)
+    void unless_zero(const u64& place, auto rare_rule)
     {
         const asmjit::Label resume = out.newLabel();
         allocator.clobber_scratch_registers();
-        if (fits_32_bits(constant)) {
-            out.cmp(out.at(place), constant);
-        } else {
-            out.mov(host::rax, constant);
-            out.cmp(host::rax, out.at(place));
-        }
+        out.cmp(out.at(place), 0);
         out.jne(out.out_of_line([&emitter = out, same_position = position, rare_rule, resume] {
-            EmittingTimer timer(emitter, same_position);
+            EmittingTimer timer{emitter, same_position};
             rare_rule(timer);
             emitter.jmp(resume);
         }));
@@ -43,7 +28,7 @@ struct EmittingTimer {
     }
 
     Emitter& out;
-    unsigned position;
+    Position position = 0;
     HostTicks::Allocator allocator{out};
     HostTicks issue{allocator, pinned::next_issue};
     HostTicks retire{allocator, pinned::last_retire};
@@ -89,12 +74,42 @@ HostTicks call(EmittingTimer& timer, const auto&... arguments)
 
 }  // namespace
 
-void write_timing(Emitter& emitter, const Instruction& instruction, unsigned position, u32 effects)
+// The call is in line where the decoders seem to be the rule.
+void write_delivery(Emitter& emitter, Stretch& stretch)
 {
-    if (emitter.context.timing.flat) {
-        return;
+    const FrontEnd& front_end = emitter.context.pipeline.model().front_end();
+    const u32& hint = front_end.hint(stretch.window());
+    const asmjit::Label delivered = emitter.newLabel();
+    const auto deliver = [&emitter, &front_end, &stretch] {
+        emitter.load_address(host::rcx, &emitter.context.run.delivered);
+        emitter.call_method(+[](FrontEnd& self, Ticks issue, Stretch& which, Stretch::Times& times) { return self.deliver(issue, which, times); },
+                            &front_end, {pinned::next_issue, asmjit::Imm(&stretch), host::rcx});
+        emitter.mov(pinned::next_issue, host::rax);
+    };
+    emitter.mov(host::eax, emitter.at(hint));
+    emitter.or_(host::eax, emitter.at(front_end.uses_decoders()));
+    emitter.cmp(host::eax, stretch.window());
+    if ((hint | front_end.uses_decoders()) == stretch.window()) {
+        emitter.jne(emitter.out_of_line([&emitter, deliver, delivered] {
+            deliver();
+            emitter.jmp(delivered);
+        }));
+    } else {
+        emitter.short_().je(delivered);
+        deliver();
     }
-    EmittingTimer timer(emitter, position);
+    emitter.bind(delivered);
+}
+
+void write_wait_for_delivery(Emitter& emitter, unsigned n)
+{
+    EmittingTimer timer{emitter};
+    wait_for(timer.issue, emitter.context.run.delivered[n]);
+}
+
+void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects)
+{
+    EmittingTimer timer{emitter, position};
     const HostTicks done =
         emitter.context.pipeline.model().time_instruction(timer, instruction, effects);
     if ((effects & Effects::branched) != 0) {
@@ -102,13 +117,11 @@ void write_timing(Emitter& emitter, const Instruction& instruction, unsigned pos
     }
 }
 
-void write_branch_timing(Emitter& emitter, const Instruction& branch, unsigned position, bool taken)
+void write_branch_timing(Emitter& emitter, const Instruction& branch, bool taken)
 {
-    if (!emitter.context.timing.flat) {
-        EmittingTimer timer(emitter, position);
-        const HostTicks done(timer.allocator, host::r8);
-        emitter.context.pipeline.model().time_branch(timer, branch, taken, done);
-    }
+    EmittingTimer timer{emitter};
+    const HostTicks done(timer.allocator, host::r8);
+    emitter.context.pipeline.model().time_branch(timer, branch, taken, done);
 }
 
 void load_clock(Emitter& emitter)

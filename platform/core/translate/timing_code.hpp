@@ -1,18 +1,22 @@
 #pragma once
 
-// Emits the PipelineModel's rules as host code. With flat timing these functions emit nothing.
+// Emits the PipelineModel's rules as host code. Flat timing needs none.
 
 #include "platform/core/translate/emitter.hpp"
 
 namespace tracesim::x86 {
 
-/// Emits PipelineModel::time_instruction for the instruction at `position` in its block. The code
-/// expects Cpu::effects to be up to date. For a branch, it leaves the completion time in R8.
-void write_timing(Emitter& emitter, const Instruction& instruction, unsigned position, u32 effects);
+/// Emits FrontEnd::deliver, at the first instruction of the stretch.
+void write_delivery(Emitter& emitter, Stretch& stretch);
+/// Emits the wait for it of the nth instruction of the stretch.
+void write_wait_for_delivery(Emitter& emitter, unsigned n);
 
-/// Emits PipelineModel::time_branch. The code expects that time in R8, and the target in RIP.
-void write_branch_timing(Emitter& emitter, const Instruction& branch, unsigned position,
-                         bool taken);
+/// Emits PipelineModel::time_instruction. The code expects Cpu::effects to be up to date. For a
+/// branch, it leaves the completion time in R8.
+void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects);
+
+/// Emits PipelineModel::time_branch. The code expects that time in R8, and an indirect target in RIP.
+void write_branch_timing(Emitter& emitter, const Instruction& branch, bool taken);
 
 /// These copy the times of the PipelineClock to and from their pinned registers.
 void load_clock(Emitter& emitter);

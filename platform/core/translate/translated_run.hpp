@@ -11,14 +11,12 @@ namespace tracesim::x86 {
 struct TranslatedRun {
     PendingFlags flags;
 
-    /// Helpers::check is called for an instruction that retires at or after the limit of its kind.
-    /// The limit is zero for a kind that may matter to the tally.
-    struct Limits {
-        Ticks plain = 0;
-        Ticks accessing = 0;  ///< It loads, stores or fetches a line.
-        Ticks branching = 0;
-    } limits;
+    /// Helpers::check is called for an instruction that retires at `limit` or later, or has one of
+    /// `watched_effects`.
+    Ticks limit = 0;
+    u32 watched_effects = 0;
     const Ticks* last_cursor = nullptr;  ///< No block starts that would take the cursor further.
+    Stretch::Times delivered{};
     u64 context = 0;                     ///< A copy of BlockCache::context.
     u64 ring = 0;
 
@@ -27,6 +25,7 @@ struct TranslatedRun {
     const Instruction* instruction = nullptr;
     bool has_ended = false;
     Pipeline::Cursor cursor = nullptr;  ///< The cursor at the exit, unless `has_ended`.
+    u8* unlinked_jump = nullptr;  ///< The JMP that it left by, if that could lead to RIP directly.
 };
 
 /// How far the engine took an instruction.

@@ -16,8 +16,18 @@ struct TranslationContext {
     TallyBuilder& tally;
     const TimingConfig& timing;
     TranslatedRun& run;
-    bool counts_static_events = false;
+
+    /// All that a tally has asked for so far. It never shrinks, since a guest that multiplexes its
+    /// counters would otherwise flush the translations each time.
+    struct Watched {
+        model::EventSet events;
+        u32 effects = 0;  ///< What TranslatedRun::watched_effects may have.
+    } watched;
+
+    bool counts_static_events() const { return !(watched.events & static_event_set).empty(); }
 };
+
+class CodeBuffer;
 
 /// Host code for the hot blocks. It does exactly what the interpreter would do, and leaves the rare
 /// cases to the interpreter: it exits before an instruction that misses the soft TLB or may fault.
@@ -37,30 +47,29 @@ public:
                (--block.runs_until_hot == 0 && translate(block, helpers()));
     }
 
+    /// Call this when the tally has been started, so that the translations count what it asks for.
+    void watch();
+
     /// Runs from that block on, for at most `steps`. Helpers::check is called for each instruction
-    /// that retires at `ticks` or later or has one of `effects`, and perhaps for others.
-    const TranslatedRun& run(const Block& block, u64 steps, Ticks ticks, u32 effects);
+    /// that retires at `ticks` or later, and for each that matters to the tally by more than its
+    /// `counted_in_line` events.
+    const TranslatedRun& run(const Block& block, u64 steps, Ticks ticks);
 
     /// During `run`, lowers its `ticks`.
-    void shorten_run(Ticks ticks)
+    void shorten_run(Ticks ticks) { run_.limit = std::min(run_.limit, ticks); }
+
+    /// The front end forgets that it has delivered `next`, and those behind it.
+    void take_back(const Instruction* next)
     {
-        for (Ticks* const limit :
-             {&run_.limits.plain, &run_.limits.accessing, &run_.limits.branching}) {
-            *limit = std::min(*limit, ticks);
-        }
+        context_.pipeline.model().front_end().take_back(next, run_.delivered);
     }
 
     /// Drops all translations, as a change of the timing model requires.
     void flush();
 
-    /// From now on each block adds its static events to the tally. This is never switched off
-    /// again, since a guest that multiplexes its counters would flush the cache each time.
-    void start_counting_static_events();
-    bool counts_static_events() const { return context_.counts_static_events; }
+    bool counts_static_events() const { return context_.counts_static_events(); }
 
 private:
-    class CodeBuffer;
-
     bool translate(Block& block, const Helpers& helpers);
 
     TranslatedRun run_;

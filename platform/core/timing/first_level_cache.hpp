@@ -10,10 +10,10 @@
 
 namespace tracesim::x86 {
 
-/// The L1 data cache, and also the L1 data TLB, whose lines are pages. It behaves as Cache does,
-/// but is built for the level that sees every access: entries stay in their ways and record their
-/// last use, so that a hit needs neither a search nor a move.
-class L1DataCache {
+/// An L1 cache, or a first-level TLB, whose lines are pages. It behaves as Cache does, but is built
+/// for the level that sees every access: entries stay in their ways and record their last use, so
+/// that a hit needs neither a search nor a move.
+class FirstLevelCache {
 public:
     struct Entry {
         u64 line = ~u64{0};
@@ -23,13 +23,13 @@ public:
         bool is_dirty = false;       ///< Then no other core has the line.
     };
 
-    explicit L1DataCache(const CacheConfig& config)
+    explicit FirstLevelCache(const CacheConfig& config)
         : ways_(config.ways), sets_(config.lines / config.ways), entries_(config.lines)
     {
         hints_.fill(entries_.data());
     }
 
-    L1DataCache(const L1DataCache&) = delete;
+    FirstLevelCache(const FirstLevelCache&) = delete;
 
     /// Returns the entry that most likely holds the line. After `access` it is certain to.
     Entry& hint(u64 line) { return *hints_[line % hints_.size()]; }
@@ -50,6 +50,9 @@ public:
     {
         return std::exchange(use(line, number).line, line) == line;
     }
+
+    /// The same for a cache that numbers its uses by itself.
+    bool access(u64 line) { return access(line, ++uses_); }
 
     /// Returns the entry that the line is to replace, unless it is there already. Its hint will be
     /// wrong, so that its first use is noticed.
@@ -86,9 +89,9 @@ public:
 
 private:
     /// Returns the line's entry, or else the least recently used one of its set.
-    Entry* place_for(u64 line)
+    [[gnu::noinline]] Entry* place_for(u64 line)
     {
-        const u64 set = (sets_ & (sets_ - 1)) == 0 ? line & (sets_ - 1) : line % sets_;
+        const u64 set = set_index(line, sets_);
         Entry* place = nullptr;
         u64 least = ~u64{0};
         for (Entry& entry : std::span(entries_).subspan(set * ways_, ways_)) {
@@ -102,6 +105,7 @@ private:
 
     u64 ways_;
     u64 sets_;
+    u64 uses_ = 0;
     std::vector<Entry> entries_;
     Entry never_right_;
     std::array<Entry*, 4096> hints_{};
