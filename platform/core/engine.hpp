@@ -4,6 +4,7 @@
 #include "platform/core/core.hpp"
 #include "platform/core/cpu/cpu.hpp"
 #include "platform/core/decode/block_cache.hpp"
+#include "platform/core/memory/huge_pages.hpp"
 #include "platform/core/package.hpp"
 #include "platform/core/system/interrupts.hpp"
 #include "platform/core/system/page_walker.hpp"
@@ -18,6 +19,9 @@ namespace tracesim::x86 {
 class Engine final : public Environment {
 public:
     Engine(const model::Profile& profile, model::RetirementInterface& units, Engine* neighbour);
+
+    static void* operator new(std::size_t /*size*/) { return HugePageAllocator<Engine>().allocate(1); }
+    static void operator delete(void* memory) { HugePageAllocator<Engine>().deallocate(static_cast<Engine*>(memory), 1); }
 
     Cpu& cpu() { return cpu_; }
     const TimingConfig& timing() const { return timing_; }

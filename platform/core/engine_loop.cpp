@@ -185,6 +185,7 @@ Helpers Engine::helpers()
         auto& engine = static_cast<Engine&>(self);
         engine.pipeline_.set_cursor<flat>(cursor);
         engine.helper_instruction_ = &instruction;
+        engine.translations_.unload_guest_mxcsr();
         try {
             engine.call_handler(instruction);
         } catch (...) {

@@ -72,6 +72,8 @@ struct Decoding {
     u8 micro_ops = 1;  ///< A fused pair of them counts as one, and a fused jump as none.
     u8 opcode_offset = 0;
     bool has_length_changing_prefix = false;
+
+    bool operator==(const Decoding&) const = default;
 };
 
 /// What the timing model needs to know of an instruction, worked out once at decode.
@@ -99,6 +101,8 @@ struct Cost {
     bool does_float_work_twice : 1 = false;
     bool multiplies : 1 = false;
     Decoding decoding;
+
+    bool operator==(const Cost&) const = default;
 
     /// The cost of an instruction with no inputs and no outputs.
     static constexpr Cost independent()

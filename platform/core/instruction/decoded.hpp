@@ -4,6 +4,8 @@
 
 #include <Zydis/Zydis.h>
 
+#include <algorithm>
+
 namespace tracesim::x86 {
 
 /// An instruction as Zydis describes it, while its handler is being chosen. Operands are numbered
@@ -21,6 +23,11 @@ struct Decoded {
     bool is_memory(unsigned n) const { return operands[n].type == ZYDIS_OPERAND_TYPE_MEMORY; }
     bool is_immediate(unsigned n) const { return operands[n].type == ZYDIS_OPERAND_TYPE_IMMEDIATE; }
     bool has(ZydisInstructionAttributes any) const { return (zydis.attributes & any) != 0; }
+
+    bool is_one_of(std::initializer_list<ZydisMnemonic> mnemonics) const
+    {
+        return std::ranges::count(mnemonics, zydis.mnemonic) != 0;
+    }
 
     bool is_32_bit_code() const { return zydis.machine_mode != ZYDIS_MACHINE_MODE_LONG_64; }
 

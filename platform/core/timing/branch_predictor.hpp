@@ -76,11 +76,13 @@ public:
     }
 
 private:
+    friend class HitCode;
+
     static constexpr u64 history_mask = (u64{1} << 24) - 1;
+    static constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
 
     u64 hash_with_history(LinearAddress address) const
     {
-        constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
         return ((history_ & history_mask) * golden_ratio >> 32) ^ address.value;
     }
 

@@ -113,15 +113,10 @@ void add_flags(Cost& cost, const Decoded& decoded)
     }
 }
 
-bool is_one_of(const Decoded& decoded, std::initializer_list<ZydisMnemonic> mnemonics)
-{
-    return std::ranges::count(mnemonics, decoded.zydis.mnemonic) != 0;
-}
-
 bool is_zero_idiom(const Decoded& decoded)
 {
     const unsigned first = decoded.is_vex() ? 1 : 0;
-    return is_one_of(decoded, {ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_PXOR,
+    return decoded.is_one_of({ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_PXOR,
                                ZYDIS_MNEMONIC_XORPS, ZYDIS_MNEMONIC_XORPD, ZYDIS_MNEMONIC_VPXOR,
                                ZYDIS_MNEMONIC_VXORPS, ZYDIS_MNEMONIC_VXORPD}) &&
            decoded.width(0) >= 32 && decoded.register_class(0) != ZYDIS_REGCLASS_INVALID &&

@@ -75,8 +75,21 @@ Stretch::Stretch(const Instruction& first)
     last_end_ = static_cast<u8>(last_start_ + last->length - 1);
 }
 
-void Stretch::learn(Decoders decoders, const TimingConfig& config)
+void Stretch::rewind(Decoders& decoders, const TimingConfig& config) const
 {
+    const auto has = [&](u32 bit) { return (situation_ & bit) != 0; };
+    decoders.decoded -= delays_.back() * ticks_per_cycle;
+    decoders.marked = decoders.decoded + ticks_per_cycle - (situation_ & lag_mask);
+    decoders.chunk = has(has_restarted) ? Decoders::none : first_chunk(config) ^ (has(is_in_chunk) ? 0 : 1);
+    decoders.last_instruction = has(repeats) ? address_ : LinearAddress{Decoders::none};
+    decoders.marks = static_cast<u8>(situation_ >> marks_shift);
+    decoders.free = situation_ >> free_shift;
+    decoders.window_micro_ops -= micro_ops_;
+}
+
+void Stretch::learn(const Decoders& before, const TimingConfig& config)
+{
+    Decoders decoders = before;
     const Ticks start = decoders.decoded;
     decoders.window_micro_ops = 0;
     Decoders::Path path;

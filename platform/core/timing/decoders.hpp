@@ -74,7 +74,7 @@ public:
     /// Does what Decoders::take does for each instruction, and gives the time of each.
     [[gnu::always_inline]] void decode(Decoders& decoders, const TimingConfig& config, Times& times)
     {
-        if (const u32 situation = situation_of(decoders, config); situation != situation_) {
+        if (const u32 situation = situation_of(decoders, config); situation != situation_) [[unlikely]] {
             situation_ = situation;
             learn(decoders, config);
         }
@@ -82,7 +82,7 @@ public:
         for (unsigned n = 0; n < longest; ++n) {
             times[n] = start + delays_[n] * ticks_per_cycle;
         }
-        decoders.decoded = times.back();
+        decoders.decoded = start + delays_.back() * ticks_per_cycle;
         decoders.marked = start + marked_ * ticks_per_cycle;
         decoders.chunk = (address_.value + last_end_) >> config.fetch_bits;
         decoders.last_instruction = address_ + last_start_;
@@ -91,18 +91,31 @@ public:
         decoders.window_micro_ops += micro_ops_;
     }
 
+    /// Undoes `decode`, as far as decoding them again can tell.
+    void rewind(Decoders& decoders, const TimingConfig& config) const;
+
 private:
-    /// All that decoding them depends on. The predecoder is at most a cycle ahead of `decoded`.
-    u32 situation_of(const Decoders& decoders, const TimingConfig& config) const
+    // A situation has all of the Decoders that decoding depends on. Its lowest bits are these, and
+    // above them is how far the predecoder lags. That is at most a cycle ahead of `decoded`.
+    enum : u32 { is_in_chunk = 1, has_restarted = 2, repeats = 4, lag_mask = 0xff00 };
+    static constexpr int marks_shift = 16;
+    static constexpr int free_shift = 24;
+
+    u64 first_chunk(const TimingConfig& config) const
     {
-        const Ticks lag = decoders.decoded + ticks_per_cycle - decoders.marked;
-        const u64 chunk = last_byte_of_first().value >> config.fetch_bits;
-        return static_cast<u32>(lag) | decoders.marks << 16 | decoders.free << 24 |
-               u32{decoders.chunk == chunk} | u32{decoders.chunk == Decoders::none} << 1 |
-               u32{decoders.last_instruction == address_} << 2;
+        return last_byte_of_first().value >> config.fetch_bits;
     }
 
-    void learn(Decoders decoders, const TimingConfig& config);
+    u32 situation_of(const Decoders& decoders, const TimingConfig& config) const
+    {
+        return (decoders.chunk == first_chunk(config) ? u32{is_in_chunk} : 0) |
+               (decoders.chunk == Decoders::none ? u32{has_restarted} : 0) |
+               (decoders.last_instruction == address_ ? u32{repeats} : 0) |
+               static_cast<u32>(decoders.decoded + ticks_per_cycle - decoders.marked) |
+               decoders.marks << marks_shift | decoders.free << free_shift;
+    }
+
+    void learn(const Decoders& before, const TimingConfig& config);
 
     const Instruction* first_;
     LinearAddress address_;

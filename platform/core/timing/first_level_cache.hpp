@@ -88,6 +88,8 @@ public:
     }
 
 private:
+    friend class HitCode;
+
     /// Returns the line's entry, or else the least recently used one of its set.
     [[gnu::noinline]] Entry* place_for(u64 line)
     {

@@ -84,7 +84,6 @@ Ticks FrontEnd::deliver(Ticks issue, Stretch& stretch, Stretch::Times& delivered
     }
     supply_decoders(issue, stretch.window(), stretch.line(), stretch.last_byte_of_first());
     last_stretch_ = &stretch;
-    before_last_stretch_ = decoders_;
     stretch.decode(decoders_, config_, delivered);
     return std::max(issue, delivered[0]);
 }
@@ -99,7 +98,7 @@ void FrontEnd::take_back(const Instruction* next, Stretch::Times& delivered)
     delivered = {};
     if (uses_decoders_ != 0 && std::less{}(stretch->begin(), next) &&
         std::less{}(next, stretch->end())) {
-        decoders_ = before_last_stretch_;
+        stretch->rewind(decoders_, config_);
         for (const Instruction& instruction : std::span(stretch->begin(), next)) {
             decoders_.take(instruction, config_, path_);
         }

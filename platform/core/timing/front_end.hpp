@@ -39,7 +39,8 @@ public:
 
     Decoders::Path take_path() { return std::exchange(path_, {}); }
 
-    /// Returns `issue`.
+    /// These return `issue`.
+    Ticks leave_decoders(Ticks issue);
     Ticks follow_branch(Ticks issue) { return uses_decoders_ != 0 ? leave_decoders(issue) : issue; }
 
     /// Whatever was fetched ahead is thrown away.
@@ -57,7 +58,6 @@ private:
     Ticks decode(Ticks issue, const Instruction& instruction);
     bool needs_decoders(Ticks issue, u32 window);
     void start_decoders();
-    Ticks leave_decoders(Ticks issue);
     void supply_decoders(Ticks issue, u32 window, u64 line, LinearAddress last_byte);
 
     const TimingConfig& config_;
@@ -71,7 +71,6 @@ private:
     Ticks line_requested_ = 0;
     Decoders decoders_;
     const Stretch* last_stretch_ = nullptr;
-    Decoders before_last_stretch_;
     MicroOpCache cache_;
 };
 

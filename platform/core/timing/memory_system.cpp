@@ -124,18 +124,12 @@ Ticks MemorySystem::store_slow(Ticks ready, u32 size)
     return request(Requester::store, effects_.store, size, ready).start;
 }
 
-// A blocked load must wait until the store has reached the cache.
-Ticks MemorySystem::finish_load(Ticks start, u32 size, Ticks arrival)
+// The load must wait until the store has reached the cache.
+void MemorySystem::block_load(Ticks otherwise_done)
 {
-    const StoreBuffer::Match stores = stores_.match(effects_.load.physical, size);
-    note_load(start, stores.forwarding, arrival);
-    if (stores.blocking + blocked_penalty_ > start && stores.blocking != 0) {
-        unblocked_at_ =
-            std::max({start + l1_latency_, stores.blocking, unblocked_at_}) + blocked_penalty_;
-        load_done_ = std::max(load_done_, unblocked_at_);
-        activity_.add(Event::blocked_loads);
-    }
-    return load_done_;
+    unblocked_at_ = std::max(otherwise_done, unblocked_at_) + blocked_penalty_;
+    load_done_ = std::max(load_done_, unblocked_at_);
+    activity_.add(Event::blocked_loads);
 }
 
 Ticks MemorySystem::translation_delay(Tlbs::Found found, Requester requester)

@@ -19,6 +19,7 @@ public:
     void begin_turn();
     void end_turn(Cycles now) { outer_.core().reached = now; }
     void set_address_space(u64 cr3) { tlbs_.set_address_space(cr3); }
+    void count_code_hits(bool counts) { counts_code_hits_ = counts; }
     /// Takes the value of MSR 1A4H.
     void turn_prefetchers_off(u64 bits) { prefetchers_off_ = bits; }
 
@@ -27,15 +28,8 @@ public:
     [[gnu::always_inline]] Ticks load(Ticks start, u32 size, u8 site)
     {
         load_start_ = start;
-        const MemoryReference where = effects_.load;
-        const FirstLevelCache::Entry* const line = try_hit<false>(where, size);
-        if (line == nullptr) [[unlikely]] {
-            return load_slow(start, size, site);
-        }
-        if (stores_.may_block(where.physical, size)) [[unlikely]] {
-            return finish_load(start, size, line->arrival);
-        }
-        return note_load(start, stores_.forwarding(where.physical), line->arrival);
+        const FirstLevelCache::Entry* const line = try_hit<false>(effects_.load, size);
+        return line == nullptr ? load_slow(start, size, site) : finish_load(start, size, line->arrival);
     }
 
     /// The same for a prefetch hint. Returns when it has a fill buffer, if it needs one.
@@ -60,7 +54,9 @@ public:
             return outer_.read(model::Requester::code, line, start, prefetchers_off_).arrival -
                    l1_latency_;
         }
-        activity_.add(model::Event::code_from_l1);
+        if (counts_code_hits_) {
+            activity_.add(model::Event::code_from_l1);
+        }
         return start;
     }
 
@@ -77,6 +73,8 @@ public:
     Ticks load_start() const { return load_start_; }
 
 private:
+    friend class HitCode;
+
     /// The result of bringing a line into L1.
     struct Request {
         Ticks start = 0;  ///< When it got a fill buffer, or a store got its line from a core.
@@ -107,13 +105,18 @@ private:
         return &data;
     }
 
-    Ticks note_load(Ticks start, Ticks forwarding, Ticks arrival)
+    [[gnu::always_inline]] Ticks finish_load(Ticks start, u32 size, Ticks arrival)
     {
+        const StoreBuffer::Match stores = stores_.match(effects_.load.physical, size);
         load_arrival_ = arrival;
-        return load_done_ = std::max(start + l1_latency_, std::max(forwarding, arrival));
+        load_done_ = std::max({start + l1_latency_, stores.forwarding, arrival});
+        if (stores.blocking + blocked_penalty_ > start && stores.blocking != 0) [[unlikely]] {
+            block_load(std::max(start + l1_latency_, stores.blocking));
+        }
+        return load_done_;
     }
 
-    Ticks finish_load(Ticks start, u32 size, Ticks arrival);
+    void block_load(Ticks otherwise_done);
     Ticks load_slow(Ticks start, u32 size, u8 site);
     Ticks store_slow(Ticks ready, u32 size);
     Ticks translation_delay(Tlbs::Found found, model::Requester requester);
@@ -136,6 +139,7 @@ private:
     Ticks load_done_ = 0;
     Ticks unblocked_at_ = 0;  ///< Blocked loads are served one at a time.
     u64 prefetchers_off_;
+    bool counts_code_hits_ = false;
     MissBuffers fill_buffers_;
     StoreBuffer stores_;
     Tlbs tlbs_;

@@ -59,6 +59,7 @@ public:
         if (events.contains(model::Event::loads)) {
             model_.track_loads();
         }
+        memory().count_code_hits(events.contains(model::Event::code_from_l1));
         accountant_.count(events, clock_.next_issue);
         return accountant_.is_working();
     }

@@ -113,6 +113,7 @@ public:
     const std::array<Ticks, dependency::count>& ready_times() const { return ready_; }
 
 private:
+    friend class HitCode;
     using Self = PipelineModel;
 
     // The stages.
@@ -199,7 +200,7 @@ private:
         if (cost.is_hint) {
             return call<&Self::prefetch>(timer, timer.issue, address, site);
         }
-        auto done = call<&Self::load>(timer, timer.issue, address, u32{cost.access_size}, site);
+        auto done = call<&Self::load>(timer, timer.issue, address, site, u32{cost.access_size});
         if (tracks_loads_) {
             return call<&Self::track_load>(timer, timer.issue, done, timer.retire);
         }
@@ -261,7 +262,7 @@ private:
     }
 
     /// Returns when the data is there.
-    [[gnu::always_inline]] Ticks load(Ticks issue, Ticks address, u32 size, u8 site)
+    [[gnu::always_inline]] Ticks load(Ticks issue, Ticks address, u8 site, u32 size)
     {
         const Ticks port = reserve(load_ports_, issue, load_interval_);
         return memory_.load(start_of_cycle(std::max(address, port)), size, site);
@@ -296,6 +297,8 @@ private:
         return front_end_.follow_branch(
             std::max(issue + slots, reserve(taken_branches_, issue, ticks_per_cycle)));
     }
+
+    Ticks leave_decoders(Ticks issue) { return front_end_.leave_decoders(issue); }
 
     // Each of the rest trains the predictor, and returns when the next instruction can issue.
 

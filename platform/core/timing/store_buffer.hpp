@@ -35,33 +35,21 @@ public:
         }
     }
 
-    /// If this is false, no store blocks the load, and `forwarding` says all that `match` would.
-    [[gnu::always_inline]] bool may_block(PhysicalAddress where, u32 size)
-    {
-        const auto first = static_cast<u32>(where.value);
-        const u32 last = first + size - 1;
-        const Entry& head = at(first);
-        return last - head.address - head.size < size - 1 || last - at(last).address < size - 1;
-    }
-
-    [[gnu::always_inline]] Ticks forwarding(PhysicalAddress where)
-    {
-        const auto first = static_cast<u32>(where.value);
-        return at(first).ready & at(first).mask_of(first);
-    }
-
-    Match match(PhysicalAddress where, u32 size)
+    [[gnu::always_inline]] Match match(PhysicalAddress where, u32 size)
     {
         const auto first = static_cast<u32>(where.value);
         const u32 last = first + size - 1;
         const Entry& head = at(first);
         const Entry& tail = at(last);
-        return {.forwarding = forwarding(where) & head.mask_of(last),
-                .blocking = std::max(forwarding(where) & ~head.mask_of(last),
+        const Ticks first_ready = head.ready & head.mask_of(first);
+        return {.forwarding = first_ready & head.mask_of(last),
+                .blocking = std::max(first_ready & ~head.mask_of(last),
                                      tail.ready & tail.mask_of(last) & ~tail.mask_of(first))};
     }
 
 private:
+    friend class HitCode;
+
     static constexpr u32 granule = 4;
     static constexpr u32 slots = 512;
 
@@ -79,10 +67,13 @@ private:
         return entries_[(address ^ address / (page_size / granule)) / granule % slots];
     }
 
-    /// A linear congruential generator with Knuth's constants, since every store draws.
+    // A linear congruential generator with Knuth's constants, since every store draws.
+    static constexpr u64 multiplier = 6'364'136'223'846'793'005;
+    static constexpr u64 increment = 1'442'695'040'888'963'407;
+
     u64 draw_latency()
     {
-        random_ = random_ * 6'364'136'223'846'793'005 + 1'442'695'040'888'963'407;
+        random_ = random_ * multiplier + increment;
         return shortest_ + ((random_ >> 32) * spread_ >> 32);
     }
 

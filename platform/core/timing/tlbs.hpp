@@ -39,10 +39,13 @@ public:
     Found translate_code(LinearAddress address)
     {
         const u64 page = page_of(address);
-        return code_.access(page) ? Found::in_first_level : in_second_level(page);
+        const bool hits = std::exchange(last_code_page_, page) == page || code_.access(page);
+        return hits ? Found::in_first_level : in_second_level(page);
     }
 
 private:
+    friend class HitCode;
+
     /// No small page has this bit in its number.
     static constexpr u64 huge_mark = u64{1} << 52;
 
@@ -53,9 +56,10 @@ private:
 
     const Mmu& mmu_;
     u64 address_space_ = 0;
-    Cache huge_;
+    u64 last_code_page_ = ~u64{0};
+    Cache<u64> huge_;
     FirstLevelCache code_;
-    Cache second_level_;
+    Cache<u64> second_level_;
     FirstLevelCache data_;
 };
 

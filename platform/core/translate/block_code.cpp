@@ -146,33 +146,39 @@ private:
         return is_stored;
     }
 
-    void time(const Instruction& instruction, u32 effects)
+    void deliver(const Instruction& instruction)
     {
-        if (!is_timed_) {
-            return;
-        }
         if (stretch_ == nullptr || &instruction == stretch_->end()) {
             stretch_ = &stretches_.emplace_back(instruction);
             write_delivery(out_, *stretch_);
         } else {
             write_wait_for_delivery(out_, static_cast<unsigned>(&instruction - stretch_->begin()));
         }
-        write_timing(out_, instruction, position_, effects);
+    }
+
+    void time(const Instruction& instruction, u32 effects)
+    {
+        if (is_timed_) {
+            deliver(instruction);
+            write_timing(out_, instruction, position_, effects);
+        }
     }
 
     /// Times an instruction whose operation has been emitted, and checks it against the horizon.
     void finish(const Instruction& instruction, u32 effects)
     {
+        const ExitCode exits(out_, instruction, position_);
         const bool is_stored = store_effects(effects);
         time(instruction, effects);
         if ((effects & Effects::branched) != 0) {
             const bool is_direct = instruction.branch == model::BranchKind::direct_jump ||
                                    instruction.branch == model::BranchKind::direct_call;
-            follow_branch(out_, instruction, effects,
-                          is_direct ? std::optional(LinearAddress{instruction.immediate}) : std::nullopt);
+            if (is_timed_) {
+                write_branch_timing(out_, instruction);
+            }
+            exits.follow_branch(effects, is_direct ? std::optional(LinearAddress{instruction.immediate}) : std::nullopt);
             return;
         }
-        const ExitCode exits(out_, instruction, position_);
         exits.check_bounds(effects, is_stored);
         if ((effects & Effects::ends_block) != 0) {
             exits.chain(instruction.next_address());
@@ -183,9 +189,14 @@ private:
     void write_conditional_jump(const Instruction& jump, Condition condition)
     {
         store_effects(jump.effects);
-        time(jump, jump.effects);
-        const auto write_path = [&out = out_, &jump](bool taken) {
-            follow_branch(out, jump, jump.effects | (taken ? 0 : u32{Effects::not_taken}),
+        if (is_timed_) {
+            deliver(jump);
+        }
+        const auto write_path = [&out = out_, &jump, is_timed = is_timed_](bool taken) {
+            if (is_timed) {
+                write_jump_timing(out, jump, taken);
+            }
+            ExitCode(out, jump, -1).follow_branch(jump.effects | (taken ? 0 : u32{Effects::not_taken}),
                           taken ? LinearAddress{jump.immediate} : jump.next_address());
         };
         const bool mostly_taken =
@@ -195,15 +206,6 @@ private:
         out_.j(mostly_taken ? host::negateCond(taken) : taken,
                out_.out_of_line([=] { write_path(!mostly_taken); }));
         write_path(mostly_taken);
-    }
-
-    static void follow_branch(Emitter& out, const Instruction& branch, u32 effects,
-                              std::optional<LinearAddress> target)
-    {
-        if (!out.context.timing.flat) {
-            write_branch_timing(out, branch, (effects & Effects::not_taken) == 0);
-        }
-        ExitCode(out, branch, -1).follow_branch(effects, target);
     }
 
     Emitter& out_;

@@ -6,7 +6,7 @@
 
 namespace tracesim::x86 {
 
-Emitter::Emitter(const TranslationContext& target, const Routines& shared, Places places)
+Emitter::Emitter(const TranslationContext& target, Routines& shared, Places places)
     : context(target), routines(shared), places_(places), origin_(places.common)
 {
     holder_.init(asmjit::Environment::host(), reinterpret_cast<u64>(origin_));
@@ -41,7 +41,9 @@ host::Mem Emitter::at(const void* object, unsigned size)
 
 const void* Emitter::start_routine()
 {
-    align(asmjit::AlignMode::kCode, cache_line_size);
+    while (reinterpret_cast<u64>(here()) % cache_line_size != 0) {
+        nop();
+    }
     return here();
 }
 
@@ -70,7 +72,7 @@ void Emitter::load_arguments(std::initializer_list<asmjit::Operand> arguments)
     };
     boost::container::static_vector<Move, targets.size()> moves;
     for (std::size_t n = 0; const asmjit::Operand& source : arguments) {
-        if (const host::Gp& target = targets.at(n++); source != target) {
+        if (const host::Gp& target = targets.at(n++); source != target && !source.isNone()) {
             moves.push_back({target, source});
         }
     }

@@ -35,7 +35,8 @@ enum class Use : u8 { read, write, modify };
 
 /// Host code that all blocks share.
 struct Routines {
-    static constexpr unsigned access_sizes = 5;
+    /// By the logarithm of the size of an access.
+    using BySize = std::array<const void*, 6>;
 
     void (*enter)(HostCode) = nullptr;
     /// Trampolines to the Helpers, which supply the first argument. They return with ZF set after
@@ -45,8 +46,19 @@ struct Routines {
     const void* check_branch = nullptr;
     /// Returns in RAX the code for the block at RIP, which is `no_host_code` if it is not at hand.
     const void* find_block = nullptr;
-    /// The soft TLB's look-ups, by Use and by the logarithm of the size. See MemoryCode.
-    std::array<std::array<const void*, access_sizes>, 3> look_up{};
+    std::array<BySize, 3> look_up{};  ///< By Use. See MemoryCode.
+    BySize load{};  ///< See HitCode.
+    BySize store{};
+    const void* materialise_flags = nullptr;
+    /// By PendingFlags::operation. Each gives the host the guest's flags, except for AF.
+    std::array<const void*, PendingFlags::operations> repeat_flags{};
+    /// Each times the conditional jumps that have one Cost and go one way. They are added as needed.
+    struct ConditionalJump {
+        Cost cost;
+        bool taken = false;
+        const void* code = nullptr;
+    };
+    std::vector<ConditionalJump> conditional_jumps;
 };
 
 /// Assembles one piece of host code, of which the part that rarely runs has a place of its own.
@@ -57,10 +69,10 @@ public:
         u8* rare = nullptr;
     };
 
-    Emitter(const TranslationContext& target, const Routines& shared, Places places);
+    Emitter(const TranslationContext& target, Routines& shared, Places places);
 
     const TranslationContext& context;
-    const Routines& routines;
+    Routines& routines;
 
     /// Returns a memory operand for an object of the simulator. It may clobber R11, and it
     /// preserves the host's flags.
@@ -71,11 +83,11 @@ public:
         return at(&object, sizeof(T));
     }
 
-    /// The same for an object that is `offset` bytes further on.
-    host::Mem at(const auto& object, const host::Gp& offset)
+    /// The same for an object that is `index` times `scale` bytes further on.
+    host::Mem at(const auto& object, const host::Gp& index, unsigned scale = 1)
     {
         host::Mem operand = at(object);
-        operand.setIndex(offset);
+        operand.setIndex(index, std::countr_zero(scale));
         return operand;
     }
 
@@ -92,6 +104,9 @@ public:
     {
         call_address(reinterpret_cast<u64>(function));
     }
+
+    /// Puts the arguments where `call_method` would. It skips empty ones.
+    void load_arguments(std::initializer_list<asmjit::Operand> arguments);
 
     /// Calls `function(*object, arguments...)`. The arguments, of which there are at most five, may
     /// be immediates, results of `at`, or in any 64-bit registers but R10.
@@ -120,7 +135,6 @@ private:
         void handleError(asmjit::Error error, const char* message, BaseEmitter* origin) override;
     };
 
-    void load_arguments(std::initializer_list<asmjit::Operand> arguments);
     void call_address(u64 address);
 
     Places places_;

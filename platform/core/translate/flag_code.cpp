@@ -4,38 +4,66 @@ namespace tracesim::x86 {
 
 namespace {
 
-void materialise_flags(PendingFlags& pending, StatusFlags& flags)
-{
-    pending.materialise(flags);
-}
-
-template <Condition condition>
-bool holds(PendingFlags& pending, StatusFlags& flags)
-{
-    pending.materialise(flags);
-    return flags.holds(condition);
-}
-
-constexpr auto tests = []<unsigned... codes>(std::integer_sequence<unsigned, codes...>) {
-    return std::array{&holds<static_cast<Condition>(codes)>...};
-}(std::make_integer_sequence<unsigned, 16>{});
-
 void call_with_flags(Emitter& out, auto function)
 {
-    out.mov(host::qword_ptr(host::rsp, sizeof(u64)), host::r8);
+    out.push(host::r8);  // That also aligns the stack.
     out.load_address(host::rdi, &out.context.run.flags);
     out.load_address(host::rsi, &out.context.cpu.registers.flags);
     out.call_to(function);
-    out.mov(host::r8, host::qword_ptr(host::rsp, sizeof(u64)));
+    out.pop(host::r8);
 }
 
-bool is_about_carry(Condition condition)
+/// Undoes FlagCode::record_from_host, from RAX.
+void restore_flags(Emitter& out)
 {
-    using enum Condition;
-    return condition == below || condition == above_or_equal;
+    out.add(host::al, std::numeric_limits<std::int8_t>::max());
+    out.sahf();
+}
+
+/// Repeats a pending operation on the host, if that gives all the flags but AF.
+bool repeat_on_host(Emitter& out, FlagSource source, unsigned bytes)
+{
+    if (source > FlagSource::from_host) {
+        return false;
+    }
+    const PendingFlags& pending = out.context.run.flags;
+    const host::Gp left = sized(host::rax, bytes);
+    out.mov(host::rax, out.at(pending.left));
+    if (source == FlagSource::from_host) {
+        restore_flags(out);
+    } else if (source == FlagSource::logic) {
+        out.test(left, left);
+    } else {
+        out.emit(source == FlagSource::sum ? host::Inst::kIdAdd : host::Inst::kIdCmp, left,
+                 out.at(&pending.right, bytes));
+    }
+    return true;
 }
 
 }  // namespace
+
+void FlagCode::write_routines(Emitter& emitter, Routines& routines)
+{
+    routines.materialise_flags = emitter.start_routine();
+    call_with_flags(emitter, +[](PendingFlags& pending, StatusFlags& flags) { pending.materialise(flags); });
+    emitter.ret();
+
+    routines.repeat_flags.fill(emitter.start_routine());
+    call_with_flags(emitter, +[](PendingFlags& pending, StatusFlags& flags) {
+        pending.materialise(flags);
+        return PendingFlags::as_from_host(flags);
+    });
+    restore_flags(emitter);
+    emitter.ret();
+    using enum FlagSource;
+    for (const FlagSource source : {sum, difference, logic, from_host}) {
+        for (const unsigned bytes : {1, 2, 4, 8}) {
+            routines.repeat_flags.at(PendingFlags::operation_of(source, bytes)) = emitter.here();
+            repeat_on_host(emitter, source, bytes);
+            emitter.ret();
+        }
+    }
+}
 
 void FlagCode::record(FlagSource source, unsigned bytes, const asmjit::Operand& left,
                       const asmjit::Operand& right)
@@ -53,6 +81,13 @@ void FlagCode::record(FlagSource source, unsigned bytes, const asmjit::Operand& 
     bytes_ = bytes;
 }
 
+void FlagCode::record_from_host()
+{
+    out_.lahf();
+    out_.seto(host::al);
+    record(FlagSource::from_host, sizeof(u16), host::rax);
+}
+
 void FlagCode::invalidate()
 {
     is_materialised_ = false;
@@ -62,7 +97,7 @@ void FlagCode::invalidate()
 void FlagCode::materialise()
 {
     if (!is_materialised_) {
-        call_with_flags(out_, &materialise_flags);
+        out_.call_to(out_.routines.materialise_flags);
     }
     is_materialised_ = true;
     source_.reset();
@@ -70,45 +105,16 @@ void FlagCode::materialise()
 
 host::CondCode FlagCode::test(Condition condition)
 {
-    if (source_ && repeat_on_host(condition)) {
-        return static_cast<host::CondCode>(condition);
-    }
-    call_with_flags(out_, tests[static_cast<u8>(condition)]);
-    is_materialised_ = true;
-    source_.reset();
-    out_.test(host::al, host::al);
-    return host::CondCode::kNotZero;
-}
-
-/// Repeats the pending operation on the host, if the manual defines the flags that are tested.
-bool FlagCode::repeat_on_host(Condition condition)
-{
     const PendingFlags& pending = out_.context.run.flags;
-    const host::Gp left = sized(host::rax, bytes_);
-    const host::Mem right = out_.at(&pending.right, bytes_);
-    const auto repeat = [&](asmjit::InstId operation, const asmjit::Operand& operand) {
-        out_.mov(host::rax, out_.at(pending.left));
-        out_.emit(operation, left, operand);
-        return true;
-    };
-    const bool needs_carry = is_about_carry(condition) || condition == Condition::below_or_equal ||
-                             condition == Condition::above;
-    switch (*source_) {
-    case FlagSource::sum:
-        return repeat(host::Inst::kIdAdd, right);
-    case FlagSource::difference:
-        return repeat(host::Inst::kIdCmp, right);
-    case FlagSource::logic:
-        return repeat(host::Inst::kIdTest, left);
-    case FlagSource::increment:
-        return !needs_carry && repeat(host::Inst::kIdAdd, asmjit::Imm(1));
-    case FlagSource::decrement:
-        return !needs_carry && repeat(host::Inst::kIdSub, asmjit::Imm(1));
-    case FlagSource::bit_test:
-        return is_about_carry(condition) && repeat(host::Inst::kIdAdd, asmjit::Imm(-1));
-    default:
-        return false;
+    if (source_ == FlagSource::bit_test &&
+        (condition == Condition::below || condition == Condition::above_or_equal)) {
+        out_.bt(out_.at(pending.left), 0);
+    } else if (!source_ || !repeat_on_host(out_, *source_, bytes_)) {
+        out_.movzx(host::eax, out_.at(pending.operation));
+        out_.call(out_.at(out_.routines.repeat_flags[0], host::rax, sizeof(void*)));
+        source_.reset();
     }
+    return static_cast<host::CondCode>(condition);
 }
 
 }  // namespace tracesim::x86

@@ -9,9 +9,14 @@ class FlagCode {
 public:
     explicit FlagCode(Emitter& emitter) : out_(emitter) {}
 
+    /// Emits Routines::materialise_flags and repeat_flags.
+    static void write_routines(Emitter& emitter, Routines& routines);
+
     /// The operands are whole registers of the host, or immediates of 32 bits.
     void record(FlagSource source, unsigned bytes, const asmjit::Operand& left,
                 const asmjit::Operand& right = {});
+    /// The host's flags become the guest's. It clobbers RAX.
+    void record_from_host();
     /// Call this after a `record` that the code may jump over.
     void invalidate();
 
@@ -21,8 +26,6 @@ public:
     host::CondCode test(Condition condition);
 
 private:
-    bool repeat_on_host(Condition condition);
-
     Emitter& out_;
     bool is_materialised_ = false;
     std::optional<FlagSource> source_;

@@ -5,7 +5,7 @@ namespace tracesim::x86 {
 void MemoryCode::write_routines(Emitter& emitter, Routines& routines)
 {
     for (const Use use : {Use::read, Use::write, Use::modify}) {
-        for (unsigned size = 0; size < Routines::access_sizes; ++size) {
+        for (unsigned size = 0; size < std::tuple_size_v<Routines::BySize>; ++size) {
             routines.look_up[static_cast<u8>(use)][size] = emitter.start_routine();
             write_look_up(emitter, use, 1U << size);
             emitter.ret();

@@ -6,11 +6,10 @@ namespace tracesim::x86 {
 
 bool OperationCode::write()
 {
-    if (decoded_.zydis.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
-        (instruction_.effects & Effects::attention) != 0) {
+    if ((instruction_.effects & Effects::attention) != 0) {
         return false;
     }
-    return has_only_general_operands() ? write_integer() : write_vector();
+    return (!decoded_.is_vex() && has_only_general_operands() && write_integer()) || write_on_host();
 }
 
 bool OperationCode::write_integer()

@@ -47,17 +47,21 @@ private:
     // arithmetic_code.cpp
     bool write_arithmetic();
     bool binary(asmjit::InstId operation, FlagSource flags, Use use);
-    bool unary(asmjit::InstId operation, std::optional<FlagSource> flags);
+    bool with_carry(asmjit::InstId operation);
+    bool unary(asmjit::InstId operation);
     bool shift(asmjit::InstId operation, FlagSource flags);
     bool multiply();
+    bool multiply_accumulator(asmjit::InstId operation, FlagSource flags);
+    bool divide(bool is_signed);
+    bool scan_bits(asmjit::InstId operation);
     bool test_bit();
 
     // vector_code.cpp
-    bool write_vector();
-    host::Mem locate_vector(unsigned n, Use use, bool is_aligned);
-    bool move_vector(bool is_aligned);
-    bool move_element(unsigned bytes, bool merges);
-    bool combine_vectors(asmjit::InstId operation);
+    bool write_on_host();
+    void load_guest_mxcsr();
+    void locate_vector(unsigned n);
+    void copy_to_host(unsigned n, const host::Reg& copy);
+    void copy_from_host(const host::Reg& copy);
 
     Emitter& out_;
     FlagCode& flags_;

@@ -15,20 +15,19 @@ void apply(const PendingFlags& pending, StatusFlags& flags)
 {
     using enum FlagSource;
     const auto left = static_cast<T>(pending.left);
-    const auto right =
-        static_cast<T>(source == increment || source == decrement ? 1 : pending.right);
+    const auto right = static_cast<T>(pending.right);
     const auto count = static_cast<unsigned>(right);
-    const bool carry = flags.carry();
-    if constexpr (source == sum || source == increment) {
+    if constexpr (source == sum) {
         flags.set_sum(left, right, static_cast<T>(left + right));
-    } else if constexpr (source == difference || source == decrement) {
+    } else if constexpr (source == difference) {
         flags.set_difference(left, right, static_cast<T>(left - right));
     } else if constexpr (source == logic) {
         flags.set_logical(left);
-    } else if constexpr (source == product) {
-        std::make_signed_t<T> result = 0;
-        const bool truncated =
-            __builtin_mul_overflow(sign_extend(left), sign_extend(right), &result);
+    } else if constexpr (source == from_host) {
+        flags = StatusFlags::from_bits((pending.left >> 8 & 0xff) | (pending.left & 1) * rflags::overflow);
+    } else if constexpr (source == product || source == unsigned_product) {
+        std::conditional_t<source == product, std::make_signed_t<T>, T> result = 0;
+        const bool truncated = __builtin_mul_overflow(static_cast<decltype(result)>(left), static_cast<decltype(result)>(right), &result);
         shifted(static_cast<T>(result), truncated, truncated, flags);
     } else if constexpr (source == shift_left) {
         ShiftLeft::apply(left, count, flags);
@@ -43,9 +42,6 @@ void apply(const PendingFlags& pending, StatusFlags& flags)
     } else {
         flags.set_carry(left != 0);
     }
-    if constexpr (source == increment || source == decrement) {
-        flags.set_carry(carry);
-    }
 }
 
 template <unsigned... n>
@@ -56,9 +52,7 @@ constexpr auto make_appliers(std::integer_sequence<unsigned, n...> /*numbers*/)
                              std::tuple_element_t<n % PendingFlags::sizes, Widths>>...};
 }
 
-constexpr auto appliers = make_appliers(
-    std::make_integer_sequence<unsigned,
-                               PendingFlags::operation_of(FlagSource::bit_test, sizeof(u64))>{});
+constexpr auto appliers = make_appliers(std::make_integer_sequence<unsigned, PendingFlags::operations - 1>{});
 
 }  // namespace
 

@@ -1,6 +1,8 @@
 // The host code that all blocks share.
 
 #include "platform/core/translate/block_code.hpp"
+#include "platform/core/translate/flag_code.hpp"
+#include "platform/core/translate/hit_code.hpp"
 #include "platform/core/translate/memory_code.hpp"
 #include "platform/core/translate/timing_code.hpp"
 
@@ -12,13 +14,11 @@ void write_entry(Emitter& out)
 {
     constexpr std::array saved{pinned::registers,  pinned::model,  pinned::last_retire,
                                pinned::next_issue, pinned::cursor, pinned::run};
-    // Blocks find the stack aligned for a call, and a spare word above their return address.
-    constexpr u64 spare = 2 * sizeof(u64);
+    static_assert(saved.size() % 2 == 0, "blocks must find the stack aligned for a call");
     const TranslationContext& context = out.context;
     for (const host::Gp& name : saved) {
         out.push(name);
     }
-    out.sub(host::rsp, spare);
     out.mov(pinned::registers, out.registers_base());
     out.mov(pinned::model, &context.pipeline.model());
     out.mov(pinned::run, &context.run);
@@ -27,7 +27,6 @@ void write_entry(Emitter& out)
     out.call(host::rdi);
     store_clock(out);
     out.mov(out.at(&context.run.cursor, sizeof(u64)), pinned::cursor);
-    out.add(host::rsp, spare);
     std::for_each(saved.rbegin(), saved.rend(), [&](const host::Gp& name) { out.pop(name); });
     out.ret();
 }
@@ -67,6 +66,8 @@ void write_routines(Emitter& emitter, const Helpers& helpers, Routines& routines
     routines.find_block = emitter.start_routine();
     ExitCode::write_routine(emitter);
     MemoryCode::write_routines(emitter, routines);
+    FlagCode::write_routines(emitter, routines);
+    HitCode::write_routines(emitter, routines);
 }
 
 }  // namespace tracesim::x86

@@ -1,5 +1,6 @@
 #include "platform/core/translate/timing_code.hpp"
 
+#include "platform/core/translate/hit_code.hpp"
 #include "platform/core/translate/host_ticks.hpp"
 
 namespace tracesim::x86 {
@@ -54,20 +55,29 @@ asmjit::Operand as_argument(const asmjit::Imm& constant)
     return constant;
 }
 
-/// Host code cannot portably call a member function, so it calls this function instead.
-template <auto method, class... Parameters>
-auto thunk_for(Ticks (PipelineModel::* /*method*/)(Parameters...))
+/// Calls the routine that HitCode has for the method, if any, and returns whether it did.
+template <auto method>
+bool call_routine(Emitter& out, const HostTicks& /*issue*/, const auto& second, const auto& third, u32 size)
+    requires requires { HitCode::routine(out.routines, HitCode::Method<method>{}, size); }
 {
-    return +[](PipelineModel& model, Parameters... arguments) {
-        return (model.*method)(arguments...);
-    };
+    const void* const routine = HitCode::routine(out.routines, HitCode::Method<method>{}, size);
+    if (routine != nullptr) {
+        out.load_arguments({{}, as_argument(second), as_argument(third)});
+        out.call_to(routine);
+    }
+    return routine != nullptr;
 }
 
 template <auto method>
 HostTicks call(EmittingTimer& timer, const auto&... arguments)
 {
-    timer.out.call_method(thunk_for<method>(method), &timer.out.context.pipeline.model(),
-                          {as_argument(arguments)...});
+    bool has_called = false;
+    if constexpr (requires { call_routine<method>(timer.out, arguments...); }) {
+        has_called = call_routine<method>(timer.out, arguments...);
+    }
+    if (!has_called) {
+        call_model<method>(timer.out, {as_argument(arguments)...});
+    }
     timer.allocator.clobber_scratch_registers();
     return {timer.allocator, host::rax};
 }
@@ -117,11 +127,31 @@ void write_timing(Emitter& emitter, const Instruction& instruction, Position pos
     }
 }
 
-void write_branch_timing(Emitter& emitter, const Instruction& branch, bool taken)
+void write_branch_timing(Emitter& emitter, const Instruction& branch)
 {
     EmittingTimer timer{emitter};
     const HostTicks done(timer.allocator, host::r8);
-    emitter.context.pipeline.model().time_branch(timer, branch, taken, done);
+    emitter.context.pipeline.model().time_branch(timer, branch, true, done);
+}
+
+void write_jump_timing(Emitter& emitter, const Instruction& jump, bool taken)
+{
+    auto& known = emitter.routines.conditional_jumps;
+    Cost cost = jump.cost;
+    cost.decoding = {};
+    const auto found = std::ranges::find_if(known, [&](const Routines::ConditionalJump& each) {
+        return each.cost == cost && each.taken == taken;
+    });
+    emitter.mov(host::r9d, static_cast<u32>(jump.address.value));
+    if (found != known.end()) {
+        emitter.call_to(found->code);
+        return;
+    }
+    emitter.call(emitter.out_of_line([&emitter, &known, &jump, cost, taken] {
+        known.push_back({cost, taken, emitter.start_routine()});
+        write_timing(emitter, jump, -1, jump.effects);
+        HitCode::write_direction(emitter, taken, cost.slots);
+    }));
 }
 
 void load_clock(Emitter& emitter)

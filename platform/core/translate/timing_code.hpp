@@ -16,7 +16,35 @@ void write_wait_for_delivery(Emitter& emitter, unsigned n);
 void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects);
 
 /// Emits PipelineModel::time_branch. The code expects that time in R8, and an indirect target in RIP.
-void write_branch_timing(Emitter& emitter, const Instruction& branch, bool taken);
+void write_branch_timing(Emitter& emitter, const Instruction& branch);
+
+/// Does both for a conditional jump, by calling a routine.
+void write_jump_timing(Emitter& emitter, const Instruction& jump, bool taken);
+
+/// Host code cannot portably call a member function, so it calls this function instead.
+template <auto method, class... Parameters>
+auto thunk_for(Ticks (PipelineModel::* /*method*/)(Parameters...))
+{
+    return +[](PipelineModel& model, Parameters... arguments) {
+        return (model.*method)(arguments...);
+    };
+}
+
+template <auto method>
+void call_model(Emitter& out, std::initializer_list<asmjit::Operand> arguments)
+{
+    out.call_method(thunk_for<method>(method), &out.context.pipeline.model(), arguments);
+}
+
+/// The method's first argument is `issue`, and the others are in their registers.
+template <auto method>
+void jump_to_method(Emitter& out)
+{
+    out.mov(host::rdi, pinned::model);
+    out.mov(host::rsi, pinned::next_issue);
+    out.mov(host::rax, thunk_for<method>(method));
+    out.jmp(host::rax);
+}
 
 /// These copy the times of the PipelineClock to and from their pinned registers.
 void load_clock(Emitter& emitter);

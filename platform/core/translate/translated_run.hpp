@@ -15,6 +15,7 @@ struct TranslatedRun {
     /// `watched_effects`.
     Ticks limit = 0;
     u32 watched_effects = 0;
+    bool has_guest_mxcsr = false;  ///< The host's MXCSR stands in for the guest's.
     const Ticks* last_cursor = nullptr;  ///< No block starts that would take the cursor further.
     Stretch::Times delivered{};
     u64 context = 0;                     ///< A copy of BlockCache::context.

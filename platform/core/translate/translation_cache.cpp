@@ -58,6 +58,7 @@ const TranslatedRun& TranslationCache::run(const Block& block, u64 steps, Ticks 
     run_.instruction = nullptr;
     run_.has_ended = false;
     buffer_->routines().enter(block.code);
+    unload_guest_mxcsr();
     run_.flags.materialise(context_.cpu.registers.flags);
     if (u8* const jump = std::exchange(run_.unlinked_jump, nullptr)) {
         const Block* const target = context_.blocks.find_recent(context_.cpu.registers.rip);

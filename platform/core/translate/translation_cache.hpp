@@ -4,6 +4,8 @@
 #include "platform/core/timing/tally_builder.hpp"
 #include "platform/core/translate/translated_run.hpp"
 
+#include <xmmintrin.h>
+
 #include <memory>
 
 namespace tracesim::x86 {
@@ -62,6 +64,16 @@ public:
     void take_back(const Instruction* next)
     {
         context_.pipeline.model().front_end().take_back(next, run_.delivered);
+    }
+
+    /// During `run`, call this before a handler.
+    void unload_guest_mxcsr()
+    {
+        if (run_.has_guest_mxcsr) {
+            run_.has_guest_mxcsr = false;
+            context_.cpu.registers.floats.mxcsr = _mm_getcsr();
+            _mm_setcsr(mxcsr_bits::initial);
+        }
     }
 
     /// Drops all translations, as a change of the timing model requires.

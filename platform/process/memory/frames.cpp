@@ -41,6 +41,7 @@ FrameNumber FramePool::grow()
         if (slab == MAP_FAILED) {
             throw std::runtime_error("the host has no more memory for the program");
         }
+        ::madvise(slab, slab_size, MADV_HUGEPAGE);
         slabs_.push_back(static_cast<std::byte*>(slab));
     }
     references_.push_back(0);

@@ -29,49 +29,30 @@ T pick(Random& random, std::initializer_list<T> choices)
 }
 
 /// The opcodes that are written out as host code, and some that are not, as first and last.
-Bytes random_opcode(Random& random)
+u8 random_opcode(Random& random, unsigned map)
 {
     using Range = std::pair<u8, u8>;
-    const bool is_escaped = random() % 3 == 0;
-    const auto [first, last] = is_escaped ? pick<Range>(random, {{0x10, 0x11},
-                                                                 {0x1e, 0x1f},
-                                                                 {0x28, 0x2f},
-                                                                 {0x40, 0x4f},
-                                                                 {0x54, 0x59},
-                                                                 {0x6c, 0x6f},
-                                                                 {0x74, 0x74},
-                                                                 {0x7e, 0x7f},
-                                                                 {0x90, 0x9f},
-                                                                 {0xa3, 0xa5},
-                                                                 {0xaf, 0xbf},
-                                                                 {0xc8, 0xcf},
-                                                                 {0xd6, 0xdb},
-                                                                 {0xeb, 0xef},
-                                                                 {0x31, 0x31},
-                                                                 {0x18, 0x18}})
-                                          : pick<Range>(random, {{0x00, 0x1d},
-                                                                 {0x20, 0x3d},
-                                                                 {0x20, 0x3d},
-                                                                 {0x50, 0x5f},
-                                                                 {0x63, 0x63},
-                                                                 {0x68, 0x6b},
-                                                                 {0x80, 0x8d},
-                                                                 {0x80, 0x8d},
-                                                                 {0x98, 0x9c},
-                                                                 {0x9e, 0xbf},
-                                                                 {0xc0, 0xc1},
-                                                                 {0xc6, 0xc9},
-                                                                 {0xd0, 0xd3},
-                                                                 {0xf5, 0xf9},
-                                                                 {0xfe, 0xff}});
-    const auto opcode = static_cast<u8>(first + random() % (last - first + 1));
-    if (is_escaped && random() % 2 == 0) {
-        // VEX, often with no extra source, and then perhaps one of BMI's opcodes.
-        const auto fields = static_cast<u8>(random() | pick<u8>(random, {0, 0x78}));
-        return random() % 4 != 0 ? Bytes{0xc5, fields, opcode}
-                                 : Bytes{0xc4, 0xe2, fields, static_cast<u8>(0xf2 + random() % 6)};
+    static const std::array<std::vector<Range>, 4> ranges{{
+        {{0x00, 0x1d}, {0x20, 0x3d}, {0x20, 0x3d}, {0x50, 0x5f}, {0x63, 0x63}, {0x68, 0x6b}, {0x80, 0x8d},
+         {0x80, 0x8d}, {0x98, 0x9c}, {0x9e, 0xbf}, {0xc0, 0xc1}, {0xc6, 0xc9}, {0xd0, 0xd3}, {0xf5, 0xf9}, {0xfe, 0xff}},
+        {{0x10, 0x1f}, {0x28, 0x2f}, {0x31, 0x31}, {0x40, 0x4f}, {0x50, 0x5f}, {0x60, 0x7f}, {0x90, 0x9f},
+         {0xa3, 0xa5}, {0xaf, 0xbf}, {0xc2, 0xcf}, {0xd0, 0xfe}},
+        {{0x00, 0x47}, {0x58, 0x5a}, {0x78, 0x79}, {0x8c, 0xbf}, {0xdb, 0xdf}, {0xf0, 0xf7}},
+        {{0x00, 0x22}, {0x38, 0x4c}, {0x60, 0x63}, {0xf0, 0xf0}},
+    }};
+    const auto [first, last] = ranges[map][random() % ranges[map].size()];
+    return static_cast<u8>(first + random() % (last - first + 1));
+}
+
+Bytes random_opcode(Random& random)
+{
+    const u8 map = pick<u8>(random, {0, 0, 0, 1, 1, 1, 1, 2, 2, 3});
+    const u8 opcode = random_opcode(random, map);
+    if (map != 0 && random() % 2 == 0) {
+        // VEX, often with no extra source.
+        return {0xc4, static_cast<u8>(random() << 5 | map), static_cast<u8>(random() | pick<u8>(random, {0, 0x78})), opcode};
     }
-    return is_escaped ? Bytes{0x0f, opcode} : Bytes{opcode};
+    return std::array<Bytes, 4>{{{opcode}, {0x0f, opcode}, {0x0f, 0x38, opcode}, {0x0f, 0x3a, opcode}}}[map];
 }
 
 Bytes random_instruction(Random& random, const x86::TimingConfig& timing)
@@ -95,6 +76,13 @@ Bytes random_instruction(Random& random, const x86::TimingConfig& timing)
             return bytes;
         }
     }
+}
+
+/// A double or two floats, which are often zero, denormal, infinite or not a number.
+u64 random_floats(Random& random)
+{
+    const u64 exponents = pick<u64>(random, {0x7ff0'0000'0000'0000, 0x7f80'0000'7f80'0000});
+    return pick<u64>(random, {random(), random(), random() & ~exponents, random() | exponents, exponents, 0, random() % 70});
 }
 
 struct Program {
@@ -141,6 +129,13 @@ public:
         std::ranges::copy(program.bytes,
                           &memory_[data_frames * page_size + code_start % page_size]);
         core_.mmu().set_translator(*this);
+        // Translations are made for the events that have been counted, so a run has only a few.
+        using enum model::Event;
+        std::generate_n(std::back_inserter(events_), random_() % 4, [&] {
+            const auto any = static_cast<model::Event>(random_() % model::event_count);
+            return pick(random_, {any, any, any, micro_ops, retire_slots, branches, not_taken_branches, mispredicts, loads, code_from_l1});
+        });
+        lists_branches_ = random_() % 3 == 0;
     }
 
     std::vector<u64> run()
@@ -172,18 +167,13 @@ public:
     {
         model::Horizon horizon;
         horizon.cycle = core_.now() + Cycles{random_() % pick<u64>(random_, {30, 300, 30'000})};
-        if (random_() % 2 == 0) {
-            const auto event = static_cast<model::Event>(random_() % model::event_count);
-            horizon.counted = {event};
-            horizon.allowance[event] = random_() % 20;
-        }
-        for (const model::Event event : {model::Event::micro_ops, model::Event::retire_slots}) {
-            if (random_() % 4 == 0) {
+        for (const model::Event event : events_) {
+            if (random_() % 2 == 0) {
                 horizon.counted |= {event};
-                horizon.allowance[event] = random_() % 300;
+                horizon.allowance[event] = random_() % pick<u64>(random_, {20, 300});
             }
         }
-        if (random_() % 3 == 0) {
+        if (lists_branches_ && random_() % 2 == 0) {
             horizon.branches = random_() % 10;
         }
         horizon.slow_load_latency = RecordingUnits::slow_load_latency;
@@ -205,7 +195,7 @@ public:
             last.registers.rflags, last.registers.general, last.registers.xmm);
         for (const std::optional<model::DataAccess>& access : {last.data, last.also_stored}) {
             if (access) {
-                see(access->address.value, access->latency.value, access->source, access->locked);
+                see(access->address.value, access->latency.value, access->source, access->locked, access->loads_in_flight);
             }
         }
         return {};
@@ -220,6 +210,13 @@ private:
                                        values() % (1 << 16) * 16, 0 - values() % 3,
                                        (u64{1} << pick(values, {7, 15, 31, 63})) - values() % 2});
         }
+        for (auto* const halves : {&registers.floats.xmm, &registers.floats.ymm_high}) {
+            for (x86::Xmm& half : *halves) {
+                half = std::bit_cast<x86::Xmm>(std::array{random_floats(values), random_floats(values)});
+            }
+        }
+        const auto mxcsr = static_cast<u32>(values() & x86::mxcsr_bits::writable);
+        registers.floats.mxcsr = pick(values, {x86::mxcsr_bits::initial, mxcsr | x86::mxcsr_bits::masks, mxcsr});
         registers[x86::rsp] = Rig::stack;
         registers.segment_base[x86::fs] = Rig::data;
         registers.set_rflags(values() & x86::rflags::status);
@@ -227,7 +224,7 @@ private:
         for (;;) {
             const x86::Stop stop = core_.run(1 + random_() % 200);
             see(stop.reason, stop.fault.vector, registers.rip.value, registers.rflags(),
-                registers.general, registers.floats.ymm_high, core_.now().value,
+                registers.general, registers.floats.ymm_high, registers.floats.mxcsr, core_.now().value,
                 core_.instructions_retired(), core_.steps());
             const auto next = program_.starts.upper_bound(registers.rip.value);
             if (stop.reason == x86::StopReason::system_call || next == program_.starts.end()) {
@@ -247,12 +244,15 @@ private:
                                      {reinterpret_cast<const char*>(&values), sizeof values})),
          ...);
         seen_.push_back(digest);
+        if (getenv("DBG")) { const auto& r=core_.registers(); printf("%zu %lx n=%zu rip %lx now %lu fl %lx mx %x g %zx x %zx | %s\n", seen_.size()-1, digest, sizeof...(values), r.rip.value, core_.now().value, r.rflags(), r.floats.mxcsr, std::hash<std::string_view>{}({(char*)&r.general,128}), std::hash<std::string_view>{}({(char*)&r.floats,512}), ""); } //DBG
     }
 
     const Program& program_;
     mutable Random random_;
     Bytes memory_;
     x86::Core core_;
+    std::vector<model::Event> events_;
+    bool lists_branches_ = false;
     std::vector<u64> seen_;
 };
 
@@ -271,6 +271,7 @@ void compare(const Rig::Settings& settings, u64 seed, bool can_translate = true)
     }
     Random random(seed);
     const Program program(random, x86::TimingConfig(profile));
+    if (getenv("DBG")) { if (u64(atoi(getenv("DBG")))!=seed) return; for (u64 a: program.starts) printf("I %lx %s\n", a, x86::disassemble(std::as_bytes(std::span(program.bytes)).subspan(a-code_start), {a}, {}).c_str()); } //DBG
     const auto run = [&](bool translates) {
         profile.set("sim.translate", translates ? "true" : "false");
         RecordedRun recorded(profile, program, seed);
@@ -295,6 +296,7 @@ TEST(TranslatedCode, DoesAndTakesWhatTheInterpreterDoes)
 {
     for (int count = 0; count < 25; ++count) {
         compare({}, next_seed());
+        compare({{"core.micro_op_cache", "48"}, {"core.decode_queue", "8"}, {"tlb.l1_entries", "8"}}, next_seed());
         compare({{"cache.l1d_kib", "3"}, {"cache.l1i_kib", "1"}, {"core.window", "8"}},
                 next_seed());
     }
