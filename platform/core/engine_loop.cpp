@@ -111,7 +111,7 @@ template <bool flat, bool watched>
         }
     }
     if (listed) {
-        tally_.add_branch([&] { return branch_of(instruction); });
+        tally_.add_branch(branch_of(instruction));
     }
     unfinished_parts_ += effects.has(Effects::unfinished) ? 1 : 0;
     return true;
@@ -154,6 +154,7 @@ const TranslatedRun& Engine::run_translated(const Block& block)
         const Ticks left = bounds_.ticks - std::min(bounds_.ticks, pipeline_.ticks() + 1);
         steps = std::min(steps, left / ticks_per_cycle);
     }
+    translations_.number_from(instructions_retired());
     is_block_counted_ = translations_.counts_static_events();
     const TranslatedRun& run = translations_.run(block, steps, bounds_.ticks);
     if (run.has_ended && !thrown_) {
@@ -173,7 +174,11 @@ template <bool flat>
 {
     translations_.take_back(&instruction);
     time<flat, false>(instruction);
-    return is_within_bounds(instruction, static_event_set) ? Progress::retired : Progress::ended;
+    if (!is_within_bounds(instruction, static_event_set)) {
+        return Progress::ended;
+    }
+    translations_.number_from(instructions_retired());
+    return Progress::retired;
 }
 
 template <bool flat>
@@ -201,22 +206,13 @@ Helpers Engine::helpers()
         auto& engine = static_cast<Engine&>(self);
         engine.pipeline_.set_cursor<flat>(cursor);
         engine.current_address_ = instruction.address;
-        engine.cpu_.registers.rip = instruction.next_address();
+        if (!engine.cpu_.effects.has(Effects::branched)) {
+            engine.cpu_.registers.rip = instruction.next_address();
+        }
         return engine.is_within_bounds(instruction, static_event_set) ? Progress::retired
                                                                       : Progress::ended;
     };
-    const auto check_branch = [](Environment& self, const Instruction& /*instruction*/,
-                                 Pipeline::Cursor cursor, LinearAddress address, u8 length,
-                                 model::BranchKind kind) noexcept {
-        auto& engine = static_cast<Engine&>(self);
-        engine.pipeline_.set_cursor<flat>(cursor);
-        engine.current_address_ = address;
-        // It needs no Cost, since its static events were counted with its block.
-        const Instruction branch{.address = address, .length = length, .branch = kind};
-        return engine.is_within_bounds(branch, static_event_set) ? Progress::retired
-                                                                 : Progress::ended;
-    };
-    return {interpret, check, check_branch};
+    return {interpret, check};
 }
 
 template const Instruction& Engine::execute<false, false>();

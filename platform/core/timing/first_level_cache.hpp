@@ -96,11 +96,13 @@ private:
         const u64 set = set_index(line, sets_);
         Entry* place = nullptr;
         u64 least = ~u64{0};
+#pragma GCC unroll 4
         for (Entry& entry : std::span(entries_).subspan(set * ways_, ways_)) {
-            // This avoids branches, since the host could not predict them.
-            const u64 rank = (entry.last_use + 1) & (0 - u64{entry.line != line});
-            place = rank < least ? &entry : place;
-            least = std::min(rank, least);
+            if (entry.line == line) {
+                return &entry;
+            }
+            place = entry.last_use < least ? &entry : place;
+            least = std::min(entry.last_use, least);
         }
         return place;
     }

@@ -6,10 +6,27 @@ using model::Requester;
 using model::Snoop;
 using model::Supplier;
 
+namespace {
+
+// No level answers sooner than L1 does, whatever the parameters say.
+std::array<Ticks, model::supplier_count> latencies_of(const TimingConfig& config)
+{
+    const u64 last_level = config.has_l3 ? config.l3.latency : config.l2.latency;
+    std::array<Ticks, model::supplier_count> latencies{
+        config.l2.latency, last_level, last_level + config.snoop_penalty,
+        last_level + config.hitm_penalty, config.memory_latency};
+    for (Ticks& latency : latencies) {
+        latency = std::max(latency, config.l1_data.latency) * ticks_per_cycle;
+    }
+    return latencies;
+}
+
+}  // namespace
+
 OuterCaches::OuterCaches(const TimingConfig& config, Activity& activity, Sharing sharing,
                          const Cycles& origin)
     : config_(config), activity_(activity), sharing_(std::move(sharing)), origin_(origin),
-      core_(sharing_.caches.of_core(config)), streams_(config.prefetch_distance),
+      core_(sharing_.caches.of_core(config)), latencies_(latencies_of(config)), streams_(config.prefetch_distance),
       prefetch_buffers_(config.prefetch_buffers)
 {
 }
@@ -135,16 +152,6 @@ OuterCaches::Fill OuterCaches::take_from_another_core(u64 line, Supplier supplie
         sharing_.end_turn(std::max(noted.kept_until, rival));
     }
     return fill;
-}
-
-// No level answers sooner than L1 does, whatever the parameters say.
-Ticks OuterCaches::latency_of(Supplier supplier) const
-{
-    const u64 last_level = config_.has_l3 ? config_.l3.latency : config_.l2.latency;
-    const std::array<u64, model::supplier_count> cycles{
-        config_.l2.latency, last_level, last_level + config_.snoop_penalty,
-        last_level + config_.hitm_penalty, config_.memory_latency};
-    return std::max(cycles[static_cast<u8>(supplier)], config_.l1_data.latency) * ticks_per_cycle;
 }
 
 }  // namespace tracesim::x86

@@ -41,6 +41,14 @@ public:
 
     CoreCaches& core() { return core_; }
 
+    /// The simulator's tables are too large for the host's caches, so it asks for them early.
+    void prepare(u64 line)
+    {
+        core_.l2.prepare(line);
+        sharing_.caches.prepare_l3(line);
+        sharing_.caches.prepare_l3(line ^ 1);
+    }
+
     /// Serves a miss in either L1. `prefetchers_off` is the value of MSR 1A4H.
     Fill read(model::Requester requester, u64 line, Ticks start, u64 prefetchers_off);
     /// Lets a store write a line that L1 has clean. Returns when the store can go on.
@@ -61,13 +69,14 @@ private:
     model::Supplier look_up(model::Requester requester, u64 line);
     void count(model::Requester requester, model::Supplier supplier);
     Fill take_from_another_core(u64 line, model::Supplier supplier, Ticks start);
-    Ticks latency_of(model::Supplier supplier) const;
+    Ticks latency_of(model::Supplier supplier) const { return latencies_[static_cast<u8>(supplier)]; }
 
     const TimingConfig& config_;
     Activity& activity_;
     Sharing sharing_;
     const Cycles& origin_;
     CoreCaches& core_;
+    std::array<Ticks, model::supplier_count> latencies_;
     StreamDetector streams_;
     MissBuffers prefetch_buffers_;
     std::array<Prefetch, 256> prefetches_{};

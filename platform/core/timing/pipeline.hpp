@@ -10,9 +10,10 @@ class Pipeline {
 public:
     static constexpr u64 max_window = 1024;
 
-    /// See PipelineClock::cursor. It also counts the steps, that is, the instructions and the parts
-    /// of REP instructions.
-    using Cursor = Ticks*;
+    /// How translated code counts the steps, that is, the instructions and the parts of REP
+    /// instructions. It is the address in PipelineClock::cursor. With flat timing such code keeps no
+    /// times, so the cursor points nowhere and never has to be rewound.
+    using Cursor = u64;
 
     Pipeline(const TimingConfig& config, Effects& effects, const Mmu& mmu, Sharing sharing)
         : history_(std::max<u64>(config.window, 2)), slot_(config.ticks_per_slot()),
@@ -72,25 +73,28 @@ public:
         advance_cursor();
     }
 
-    /// Catches up with translated code, which has moved the cursor this far. With flat timing such
-    /// code keeps no time, so the time follows from the distance.
+    /// Returns where the cursor is after that many steps, or after as many as there is room for.
+    template <bool flat>
+    Cursor cursor_after(u64 count) const
+    {
+        constexpr u64 most_at_once = 1 << 20;
+        return flat ? (steps() + std::min(count, most_at_once)) * sizeof(Ticks)
+                    : reinterpret_cast<Cursor>(clock_.cursor + std::min<u64>(count, &retired_at_.back() - clock_.cursor));
+    }
+
+    /// Catches up with translated code, which has moved the cursor this far.
     template <bool flat>
     void set_cursor(Cursor cursor)
     {
-        if (const auto steps = cursor - clock_.cursor; flat && steps != 0) {
-            clock_.last_retire += steps * ticks_per_cycle;
-            cursor[-1] = clock_.last_retire;
-            if (steps > 1) {
-                cursor[-2] = clock_.last_retire - ticks_per_cycle;
-            }
+        const u64 count = (cursor - cursor_after<flat>(0)) / sizeof(Ticks);
+        if constexpr (!flat) {
+            clock_.cursor += count;
+        } else if (count != 0) {
+            steps_before_ += count;
+            clock_.last_retire += count * ticks_per_cycle;
+            clock_.cursor[-2] = clock_.last_retire - ticks_per_cycle;
+            clock_.cursor[-1] = clock_.last_retire;
         }
-        clock_.cursor = cursor;
-    }
-
-    /// Returns where the cursor is after that many steps, or after as many as there is room for.
-    const Ticks* cursor_after(u64 steps) const
-    {
-        return clock_.cursor + std::min<u64>(steps, &retired_at_.back() - clock_.cursor);
     }
 
     /// Drains the pipeline, and then lets that much time pass.

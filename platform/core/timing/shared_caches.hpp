@@ -44,6 +44,12 @@ public:
     CoreCaches& of_core(const TimingConfig& config);
     bool has_several_cores() const { return cores_.size() > 1; }
 
+    void prepare_l3(u64 line)
+    {
+        if (l3_) {
+            l3_->prepare(line);
+        }
+    }
     /// Returns whether L3 had the line. After a miss, it is filled.
     bool read_l3(u64 line);
     /// Looks for the line in the other cores, which lose it to a writer and otherwise keep it

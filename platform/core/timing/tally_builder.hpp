@@ -5,7 +5,6 @@
 #include "platform/core/timing/static_events.hpp"
 
 #include <algorithm>
-#include <new>
 
 namespace tracesim::x86 {
 
@@ -35,11 +34,10 @@ public:
         branch_count_ = 0;
     }
 
-    /// Every instruction that matters to the tally, by more than the `ignored` events, has at least
-    /// one of these Effects bits.
-    u32 effects_mask(model::EventSet ignored = {}) const
+    /// Every instruction that matters to the tally has at least one of these Effects bits.
+    u32 effects_mask() const
     {
-        return event_mask_of(counted_ - ignored) | (lists_branches_ ? u32{Effects::branched} : 0);
+        return event_mask_of(counted_) | (lists_branches_ ? u32{Effects::branched} : 0);
     }
 
     /// So many instructions cannot take a count of branches past its allowance.
@@ -57,8 +55,7 @@ public:
     bool counts_timed_events() const { return counts_timed_events_; }
     bool lists_branches() const { return lists_branches_; }
     bool has_room_for_a_branch() const { return branch_count_ < branch_room_; }
-    /// Builds the branch in place, since a copy would stall the host on store forwarding.
-    void add_branch(const auto& make) { new (&branches_[branch_count_++]) model::Branch(make()); }
+    void add_branch(const model::Branch& branch) { branches_[branch_count_++] = branch; }
 
     /// Adds all of an instruction's events, or returns false and adds none.
     bool try_add(model::EventSet events, const Cost& cost, const model::EventAmounts* amounts)
@@ -102,6 +99,8 @@ public:
     }
 
 private:
+    friend class ExitCode;  // It adds branches too.
+
     model::EventSet counted_;
     model::EventCounts counts_;
     model::EventCounts allowance_;

@@ -67,7 +67,7 @@ private:
         if (context_.counts_static_events()) {
             count_static_events(interpret_block);
         }
-        out_.cmp(pinned::cursor, out_.at(&context_.run.last_cursor, sizeof(u64)));
+        out_.cmp(pinned::cursor, out_.at(context_.run.last_cursor));
         out_.ja(interpret_block);
     }
 

@@ -2,7 +2,15 @@
 
 namespace tracesim::x86 {
 
-void ExitCode::write_routine(Emitter& emitter)
+void ExitCode::write_routines(Emitter& emitter, Routines& routines)
+{
+    routines.find_block = emitter.start_routine();
+    write_find_block(emitter);
+    routines.list_branch = emitter.start_routine();
+    write_list_branch(emitter);
+}
+
+void ExitCode::write_find_block(Emitter& emitter)
 {
     using Entry = BlockCache::JumpCacheEntry;
     const TranslationContext& context = emitter.context;
@@ -28,6 +36,51 @@ void ExitCode::write_routine(Emitter& emitter)
     emitter.ret();
 }
 
+// TallyBuilder::add_branch, for `from` in RSI, `to` in RCX, and `length`, `kind` and `taken` in EDX.
+// It returns with CF clear if the tally is full.
+void ExitCode::write_list_branch(Emitter& out)
+{
+    using model::Branch;
+    constexpr std::size_t bytes = offsetof(Branch, length);
+    static_assert(offsetof(Branch, kind) == bytes + 1 && offsetof(Branch, taken) == bytes + 2 &&
+                  offsetof(Branch, mispredicted) == bytes + 3);
+    const TranslationContext& context = out.context;
+    const TallyBuilder& tally = context.tally;
+    const Branch& first = tally.branches_[0];
+    const asmjit::Label full = out.newLabel();
+    out.mov(host::rdi, out.at(tally.branch_count_));
+    out.cmp(host::rdi, out.at(tally.branch_room_));
+    out.jae(full);
+    out.inc(out.at(tally.branch_count_));
+    out.imul(host::edi, host::edi, sizeof(Branch));
+    out.mov(out.at(first.from, host::rdi), host::rsi);
+    out.mov(out.at(first.to, host::rdi), host::rcx);
+    out.mov(host::rax, pinned::cursor);
+    out.shr(host::rax, std::countr_zero(sizeof(Ticks)));
+    out.add(host::rax, out.at(context.run.first_instruction));
+    out.mov(out.at(first.instruction, host::rdi), host::rax);
+    if (!context.timing.flat) {
+        out.mov(host::eax, out.at(context.cpu.effects.bits));
+        out.and_(host::eax, u32{Effects::mispredicted});
+        out.shl(host::eax, 24 - std::countr_zero(u32{Effects::mispredicted}));
+        out.or_(host::edx, host::eax);
+        out.mov(host::rax, pinned::last_retire);
+        out.shr(host::rax, std::countr_zero(ticks_per_cycle));
+    }
+    out.add(host::rax, out.at(context.run.first_cycle));
+    out.mov(out.at(first.cycle, host::rdi), host::rax);
+    host::Mem four_bytes = out.at(first.length, host::rdi);
+    four_bytes.setSize(sizeof(u32));
+    out.mov(four_bytes, host::edx);
+    out.mov(host::al, out.at(context.run.traced_ring));
+    out.mov(out.at(first.target_ring, host::rdi), host::al);
+    out.stc();
+    out.ret();
+    out.bind(full);
+    out.cmp(out.at(tally.lists_branches_), 1);
+    out.ret();
+}
+
 asmjit::Label ExitCode::side_exit()
 {
     if (!side_exit_.isValid()) {
@@ -42,69 +95,87 @@ asmjit::Label ExitCode::side_exit()
     return side_exit_;
 }
 
-void ExitCode::jump_if_in_doubt(u32 effects, const std::function<void()>& write_check) const
+bool ExitCode::needs_check(u32 effects) const
+{
+    return !out_.context.timing.flat || (effects & out_.context.watched.effects) != 0;
+}
+
+void ExitCode::jump_if_in_doubt(u32 effects, const asmjit::Label& check) const
 {
     const TranslationContext& context = out_.context;
-    const bool is_timed = !context.timing.flat;
-    const u32 from_timing = is_timed ? timed_effects_of(effects) : 0;
-    const bool is_watched = ((effects | from_timing) & context.watched.effects) != 0;
-    if (!is_timed && !is_watched) {
-        return;
-    }
-    const asmjit::Label check = out_.out_of_line(write_check);
-    if (is_timed) {
+    const u32 from_timing = context.timing.flat ? 0 : timed_effects_of(effects);
+    if (!context.timing.flat) {
         out_.cmp(pinned::last_retire, out_.at(context.run.limit));
         out_.jae(check);
     }
-    if (is_watched) {
-        if (from_timing != 0) {
-            out_.mov(host::eax, out_.at(context.cpu.effects.bits));
-            out_.test(out_.at(context.run.watched_effects), host::eax);
-        } else {
-            out_.test(out_.at(context.run.watched_effects), effects);
-        }
+    if ((from_timing & context.watched.effects) != 0) {
+        out_.mov(host::eax, out_.at(context.cpu.effects.bits));
+        out_.test(out_.at(context.run.watched_effects), host::eax);
+        out_.jnz(check);
+    } else if ((effects & context.watched.effects) != 0) {
+        out_.test(out_.at(context.run.watched_effects), effects);
         out_.jnz(check);
     }
 }
 
+void ExitCode::call_check() const
+{
+    out_.mov(host::rsi, &instruction_);
+    out_.lea(host::rdx, cursor_at(position_ + 1));
+    out_.call_to(out_.routines.check);
+}
+
 void ExitCode::check_bounds(u32 effects, bool is_stored) const
 {
+    if (!needs_check(effects)) {
+        return;
+    }
     const asmjit::Label within = out_.newLabel();
-    jump_if_in_doubt(effects, [*this, effects, is_stored, within] {
+    jump_if_in_doubt(effects, out_.out_of_line([*this, effects, is_stored, within] {
         if (!is_stored) {
             out_.mov(out_.at(out_.context.cpu.effects.bits), effects);
         }
-        out_.mov(host::rsi, &instruction_);
-        out_.lea(host::rdx, cursor_at(position_ + 1));
-        out_.call_to(out_.routines.check);
+        call_check();
         out_.jmp(within);
-    });
+    }));
     out_.bind(within);
 }
 
+// A check does all that is done here in line.
 void ExitCode::follow_branch(u32 effects, std::optional<LinearAddress> target) const
 {
     const TranslationContext& context = out_.context;
-    const asmjit::Label counted = out_.newLabel();
-    jump_if_in_doubt(effects, [*this, effects, target, counted] {
-        const Cpu& cpu = out_.context.cpu;
-        if (out_.context.timing.flat) {
-            out_.mov(out_.at(cpu.effects.bits), effects);
-        } else if ((effects & Effects::not_taken) != 0) {
-            out_.or_(out_.at(cpu.effects.bits), u32{Effects::not_taken});
-        }
-        if (target) {
-            out_.store_constant(out_.at(cpu.registers.rip), target->value);
-        }
-        out_.mov(host::rsi, &instruction_);
-        out_.lea(host::rdx, cursor_at(position_ + 1));
-        out_.mov(host::rcx, instruction_.address.value);
-        out_.mov(host::r8d, instruction_.length);
-        out_.mov(host::r9d, static_cast<u8>(instruction_.branch));
-        out_.call_to(out_.routines.check_branch);
-        out_.jmp(counted);
-    });
     const bool taken = (effects & Effects::not_taken) == 0;
+    const asmjit::Label counted = out_.newLabel();
+    asmjit::Label check;
+    if (needs_check(effects) || context.watched.lists_branches) {
+        check = out_.out_of_line([*this, &cpu = context.cpu, effects, taken, target, counted] {
+            if (out_.context.timing.flat) {
+                out_.mov(out_.at(cpu.effects.bits), effects);
+            } else if (!taken) {
+                out_.or_(out_.at(cpu.effects.bits), u32{Effects::not_taken});
+            }
+            if (target) {
+                out_.store_constant(out_.at(cpu.registers.rip), target->value);
+            }
+            call_check();
+            out_.jmp(counted);
+        });
+        jump_if_in_doubt(effects, check);
+    }
+    if (context.watched.lists_branches) {
+        out_.mov(host::rsi, instruction_.address.value);
+        if (!target) {
+            out_.mov(host::rcx, out_.at(context.cpu.registers.rip));
+        } else if (const u64 distance = *target - instruction_.address; fits_32_bits(distance)) {
+            out_.lea(host::rcx, host::ptr(host::rsi, static_cast<std::int32_t>(distance)));
+        } else {
+            out_.mov(host::rcx, target->value);
+        }
+        out_.mov(host::edx, instruction_.length | static_cast<u32>(instruction_.branch) << 8 | u32{taken} << 16);
+        out_.call_to(out_.routines.list_branch);
+        out_.jnc(check);
+    }
     (model::branch_events(instruction_.branch, taken, false) & context.watched.events)
         .for_each([&](model::Event event) { out_.inc(out_.at(context.tally.count(event))); });
     out_.bind(counted);

@@ -30,7 +30,7 @@ void MemoryCode::write_look_up(Emitter& out, Use use, unsigned bytes)
     out.mov(host::edi, host::esi);
     out.and_(host::edi, page_size - 1);
     // With flat timing, only an instruction that is watched can be the one that the units see.
-    if (!out.context.timing.flat || out.context.watched.effects != 0) {
+    if (!out.context.timing.flat || out.context.watched.effects != 0 || out.context.watched.lists_branches) {
         out.mov(host::rcx, of_entry(first.frame.address));
         out.add(host::rcx, host::rdi);
         if (use != Use::write) {

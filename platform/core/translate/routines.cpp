@@ -22,11 +22,11 @@ void write_entry(Emitter& out)
     out.mov(pinned::registers, out.registers_base());
     out.mov(pinned::model, &context.pipeline.model());
     out.mov(pinned::run, &context.run);
-    out.mov(pinned::cursor, out.at(&context.pipeline.clock().cursor, sizeof(u64)));
+    out.mov(pinned::cursor, out.at(context.run.cursor));
     load_clock(out);
     out.call(host::rdi);
     store_clock(out);
-    out.mov(out.at(&context.run.cursor, sizeof(u64)), pinned::cursor);
+    out.mov(out.at(context.run.cursor), pinned::cursor);
     std::for_each(saved.rbegin(), saved.rend(), [&](const host::Gp& name) { out.pop(name); });
     out.ret();
 }
@@ -62,9 +62,7 @@ void write_routines(Emitter& emitter, const Helpers& helpers, Routines& routines
     write_entry(emitter);
     routines.interpret = write_helper_call(emitter, helpers.interpret);
     routines.check = write_helper_call(emitter, helpers.check);
-    routines.check_branch = write_helper_call(emitter, helpers.check_branch);
-    routines.find_block = emitter.start_routine();
-    ExitCode::write_routine(emitter);
+    ExitCode::write_routines(emitter, routines);
     MemoryCode::write_routines(emitter, routines);
     FlagCode::write_routines(emitter, routines);
     HitCode::write_routines(emitter, routines);

@@ -16,16 +16,22 @@ struct TranslatedRun {
     Ticks limit = 0;
     u32 watched_effects = 0;
     bool has_guest_mxcsr = false;  ///< The host's MXCSR stands in for the guest's.
-    const Ticks* last_cursor = nullptr;  ///< No block starts that would take the cursor further.
+    Pipeline::Cursor last_cursor = 0;  ///< No block starts that would take the cursor further.
     Stretch::Times delivered{};
     u64 context = 0;                     ///< A copy of BlockCache::context.
     u64 ring = 0;
+
+    /// For the branches that the tally lists. The number of one is this plus the steps in the cursor,
+    /// and its cycle is `first_cycle` plus the pipeline's time, or with flat timing plus its number.
+    u64 first_instruction = 0;
+    u64 first_cycle = 0;
+    Ring traced_ring = Ring::user;
 
     /// Where the interpreter continues, or null for the block at RIP. If `has_ended`, this is the
     /// instruction that threw or was not within the bounds.
     const Instruction* instruction = nullptr;
     bool has_ended = false;
-    Pipeline::Cursor cursor = nullptr;  ///< The cursor at the exit, unless `has_ended`.
+    Pipeline::Cursor cursor = 0;  ///< At the entry, and then at the exit unless `has_ended`.
     u8* unlinked_jump = nullptr;  ///< The JMP that it left by, if that could lead to RIP directly.
 };
 
@@ -43,10 +49,6 @@ struct Helpers {
                           u32 expected) noexcept;
     /// Checks the bounds for one that has been timed. The cursor is behind it.
     Progress (*check)(Environment&, const Instruction&, Pipeline::Cursor) noexcept;
-    /// The same for a branch. Its fields are passed by value, since the Instruction is rarely in
-    /// the host's caches.
-    Progress (*check_branch)(Environment&, const Instruction&, Pipeline::Cursor, LinearAddress,
-                             u8 length, model::BranchKind) noexcept;
 };
 
 }  // namespace tracesim::x86

@@ -22,10 +22,10 @@ void TranslationCache::watch()
 {
     const TallyBuilder& tally = context_.tally;
     const model::EventSet events = tally.counted() & (counted_in_line | model::EventSet{model::Event::loads});  // See Pipeline::count.
-    run_.watched_effects = tally.effects_mask(counted_in_line);
+    run_.watched_effects = event_mask_of(tally.counted() - counted_in_line);
     TranslationContext::Watched& watched = context_.watched;
-    if (!(events - watched.events).empty() || (run_.watched_effects & ~watched.effects) != 0) {
-        watched = {watched.events | events, watched.effects | run_.watched_effects};
+    if (!(events - watched.events).empty() || (run_.watched_effects & ~watched.effects) != 0 || (tally.lists_branches() && !watched.lists_branches)) {
+        watched = {watched.events | events, watched.effects | run_.watched_effects, watched.lists_branches || tally.lists_branches()};
         flush();
     }
 }
@@ -48,13 +48,28 @@ bool TranslationCache::translate(Block& block, const Helpers& helpers)
     return true;
 }
 
+Pipeline::Cursor TranslationCache::cursor_after(u64 steps) const
+{
+    const Pipeline& pipeline = context_.pipeline;
+    return context_.timing.flat ? pipeline.cursor_after<true>(steps) : pipeline.cursor_after<false>(steps);
+}
+
+void TranslationCache::number_from(u64 instructions_retired)
+{
+    const Pipeline& pipeline = context_.pipeline;
+    run_.first_instruction = instructions_retired - 1 - cursor_after(0) / sizeof(Ticks);
+    run_.first_cycle = pipeline.now().value - (context_.timing.flat ? instructions_retired - 1 : pipeline.ticks() / ticks_per_cycle);
+}
+
 const TranslatedRun& TranslationCache::run(const Block& block, u64 steps, Ticks ticks)
 {
     context_.blocks.take_dropped_code([&](HostCode code) { buffer_->unlink(code); });
     run_.limit = ticks;
-    run_.last_cursor = context_.pipeline.cursor_after(steps);
+    run_.cursor = cursor_after(0);
+    run_.last_cursor = cursor_after(steps);
     run_.context = context_.blocks.context();
     run_.ring = static_cast<u64>(context_.cpu.mmu.ring());
+    run_.traced_ring = context_.cpu.mmu.ring() == Ring::kernel ? Ring::kernel : Ring::user;
     run_.instruction = nullptr;
     run_.has_ended = false;
     buffer_->routines().enter(block.code);

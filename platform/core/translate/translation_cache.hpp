@@ -24,6 +24,7 @@ struct TranslationContext {
     struct Watched {
         model::EventSet events;
         u32 effects = 0;  ///< What TranslatedRun::watched_effects may have.
+        bool lists_branches = false;
     } watched;
 
     bool counts_static_events() const { return !(watched.events & static_event_set).empty(); }
@@ -57,6 +58,9 @@ public:
     /// `counted_in_line` events.
     const TranslatedRun& run(const Block& block, u64 steps, Ticks ticks);
 
+    /// Call this before `run`, and during it whenever the engine has timed an instruction.
+    void number_from(u64 instructions_retired);
+
     /// During `run`, lowers its `ticks`.
     void shorten_run(Ticks ticks) { run_.limit = std::min(run_.limit, ticks); }
 
@@ -82,6 +86,7 @@ public:
     bool counts_static_events() const { return context_.counts_static_events(); }
 
 private:
+    Pipeline::Cursor cursor_after(u64 steps) const;
     bool translate(Block& block, const Helpers& helpers);
 
     TranslatedRun run_;

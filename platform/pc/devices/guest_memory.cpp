@@ -15,6 +15,7 @@ GuestMemory::GuestMemory(u64 size)
     if (start == MAP_FAILED) {
         throw std::bad_alloc();
     }
+    ::madvise(start, size, MADV_HUGEPAGE);
     bytes_ = {static_cast<std::byte*>(start), size};
 }
 
