@@ -46,7 +46,6 @@ struct Routines {
     /// Returns in RAX the code for the block at RIP, which is `no_host_code` if it is not at hand.
     const void* find_block = nullptr;
     const void* list_branch = nullptr;  ///< See ExitCode.
-    std::array<BySize, 3> look_up{};  ///< By Use. See MemoryCode.
     BySize load{};  ///< See HitCode.
     BySize store{};
     const void* materialise_flags = nullptr;

@@ -2,49 +2,39 @@
 
 namespace tracesim::x86 {
 
-void MemoryCode::write_routines(Emitter& emitter, Routines& routines)
-{
-    for (const Use use : {Use::read, Use::write, Use::modify}) {
-        for (unsigned size = 0; size < std::tuple_size_v<Routines::BySize>; ++size) {
-            routines.look_up[static_cast<u8>(use)][size] = emitter.start_routine();
-            write_look_up(emitter, use, 1U << size);
-            emitter.ret();
-        }
-    }
-}
-
 // This is the fast path of Mmu::read_value and write_value. A writable page is also readable.
-void MemoryCode::write_look_up(Emitter& out, Use use, unsigned bytes)
+void MemoryCode::look_up(Use use, unsigned bytes)
 {
-    const Cpu& cpu = out.context.cpu;
-    const Mmu::Entry& first = cpu.mmu.tlb()[0];
-    const auto of_entry = [&](const auto& field) { return out.at(field, host::rax); };
+    const TranslationContext& context = out_.context;
+    const Mmu::Entry& first = context.cpu.mmu.tlb()[0];
+    const auto of_entry = [&](const auto& field) { return out_.at(field, host::rax); };
     const auto record = [&](const MemoryReference& reference) {
-        out.mov(out.at(reference.linear), host::rsi);
-        out.mov(out.at(reference.physical), host::rcx);
+        out_.mov(out_.at(reference.linear), host::rsi);
+        out_.mov(out_.at(reference.physical), host::rcx);
     };
     static_assert(std::has_single_bit(sizeof(Mmu::Entry)) && std::has_single_bit(Mmu::entries));
-    out.mov(host::eax, host::esi);
-    out.shr(host::eax, std::countr_zero(page_size / sizeof(Mmu::Entry)));
-    out.and_(host::eax, (Mmu::entries - 1) * sizeof(Mmu::Entry));
-    out.mov(host::edi, host::esi);
-    out.and_(host::edi, page_size - 1);
-    // With flat timing, only an instruction that is watched can be the one that the units see.
-    if (!out.context.timing.flat || out.context.watched.effects != 0 || out.context.watched.lists_branches) {
-        out.mov(host::rcx, of_entry(first.frame.address));
-        out.add(host::rcx, host::rdi);
+    out_.mov(host::eax, host::esi);
+    out_.shr(host::eax, std::countr_zero(page_size / sizeof(Mmu::Entry)));
+    out_.and_(host::eax, (Mmu::entries - 1) * sizeof(Mmu::Entry));
+    out_.lea(host::rcx, host::ptr(host::rsi, static_cast<std::int32_t>(bytes - 1)));
+    out_.and_(host::rcx, -static_cast<i64>(page_size));
+    out_.or_(host::rcx, out_.at(context.run.ring));
+    out_.cmp(host::rcx, of_entry(use == Use::read ? first.read_tag : first.write_tag));
+    out_.jne(side_exit());
+    out_.mov(host::edi, host::esi);
+    out_.and_(host::edi, page_size - 1);
+    // With flat timing, only an instruction that is watched can be one that the units see.
+    if (!context.timing.flat || context.watched.effects != 0 || context.watched.lists_branches) {
+        out_.mov(host::rcx, of_entry(first.frame.address));
+        out_.add(host::rcx, host::rdi);
         if (use != Use::write) {
-            record(cpu.effects.load);
+            record(context.cpu.effects.load);
         }
         if (use != Use::read) {
-            record(cpu.effects.store);
+            record(context.cpu.effects.store);
         }
     }
-    out.add(host::rdi, of_entry(first.frame.host));
-    out.lea(host::rcx, host::ptr(host::rsi, static_cast<std::int32_t>(bytes - 1)));
-    out.and_(host::rcx, -static_cast<i64>(page_size));
-    out.or_(host::rcx, out.at(out.context.run.ring));
-    out.cmp(host::rcx, of_entry(use == Use::read ? first.read_tag : first.write_tag));
+    out_.add(host::rdi, of_entry(first.frame.host));
 }
 
 void MemoryCode::effective_address()
@@ -83,8 +73,7 @@ host::Mem MemoryCode::access(Use use, unsigned bytes)
 {
     effects_ |= (use != Use::write ? u32{Effects::loaded} : 0) |
                 (use != Use::read ? u32{Effects::stored} : 0);
-    out_.call_to(out_.routines.look_up[static_cast<u8>(use)][std::countr_zero(bytes)]);
-    out_.jne(side_exit());
+    look_up(use, bytes);
     return host::ptr(host::rdi, 0, bytes);
 }
 

@@ -13,10 +13,6 @@ public:
     {
     }
 
-    /// Emits Routines::look_up. Each routine records the access in Effects and returns the host's
-    /// address in RDI, with ZF set if the soft TLB hit.
-    static void write_routines(Emitter& emitter, Routines& routines);
-
     /// These put an address of the memory operand into RSI: what LEA gives, and the linear one.
     void effective_address();
     void linear_address();
@@ -30,7 +26,7 @@ public:
     u32 effects() const { return effects_; }
 
 private:
-    static void write_look_up(Emitter& out, Use use, unsigned bytes);
+    void look_up(Use use, unsigned bytes);
 
     Emitter& out_;
     const Instruction& instruction_;

@@ -1,9 +1,9 @@
 // The host code that all blocks share.
 
 #include "platform/core/translate/block_code.hpp"
+#include "platform/core/translate/exit_code.hpp"
 #include "platform/core/translate/flag_code.hpp"
 #include "platform/core/translate/hit_code.hpp"
-#include "platform/core/translate/memory_code.hpp"
 #include "platform/core/translate/timing_code.hpp"
 
 namespace tracesim::x86 {
@@ -63,7 +63,6 @@ void write_routines(Emitter& emitter, const Helpers& helpers, Routines& routines
     routines.interpret = write_helper_call(emitter, helpers.interpret);
     routines.check = write_helper_call(emitter, helpers.check);
     ExitCode::write_routines(emitter, routines);
-    MemoryCode::write_routines(emitter, routines);
     FlagCode::write_routines(emitter, routines);
     HitCode::write_routines(emitter, routines);
 }

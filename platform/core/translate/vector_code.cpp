@@ -82,16 +82,13 @@ bool needs_alignment(const Decoded& decoded, unsigned bytes)
                                ZYDIS_MNEMONIC_LDDQU});
 }
 
-/// It errs towards yes.
-bool may_use_mxcsr(const Decoded& decoded)
+/// It errs towards yes. The mnemonics of the operations on integers begin with P or VP.
+bool may_use_mxcsr(const Decoded& decoded, std::string_view mnemonic)
 {
     const ZydisInstructionCategory category = decoded.zydis.meta.category;
-    const auto is_float = [](const ZydisDecodedOperand& operand) {
-        return operand.element_type >= ZYDIS_ELEMENT_TYPE_FLOAT16;
-    };
-    return category != ZYDIS_CATEGORY_DATAXFER && category != ZYDIS_CATEGORY_LOGICAL_FP &&
-           (category == ZYDIS_CATEGORY_CONVERT ||
-            std::ranges::any_of(std::span(decoded.operands).first(decoded.operand_count()), is_float));
+    return decoded.uses_vector_registers() && !mnemonic.starts_with('p') &&
+           !mnemonic.starts_with("vp") && category != ZYDIS_CATEGORY_DATAXFER &&
+           category != ZYDIS_CATEGORY_LOGICAL_FP;
 }
 
 bool is_written(const ZydisDecodedOperand& operand)
@@ -128,7 +125,7 @@ bool OperationCode::write_on_host()
         return false;
     }
 
-    if (may_use_mxcsr(decoded_)) {
+    if (may_use_mxcsr(decoded_, name)) {
         load_guest_mxcsr();
     }
     for (unsigned n = 0; n < operands.size(); ++n) {
