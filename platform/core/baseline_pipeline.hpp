@@ -12,8 +12,8 @@ namespace tracesim::x86 {
 class BaselinePipeline {
 public:
     BaselinePipeline(const TimingConfig& timing, const Mmu& mmu, Package& package,
-                     const Pipeline& observed, BaselineWatcher watcher)
-        : is_flat_(timing.flat),
+                     const Pipeline& observed, bool wants_events, BaselineWatcher watcher)
+        : is_flat_(timing.flat), wants_events_(wants_events),
           pipeline_(timing, effects_, mmu,
                     {package.baseline_caches,
                      {},
@@ -31,18 +31,17 @@ public:
     {
         effects_ = effects;
         const Cycles before = pipeline_.now();
-        Cycles latency;
         if (is_flat_) {
             pipeline_.retire_flat(!effects.has(Effects::unfinished));
         } else {
             pipeline_.retire<true>(instruction, effects.bits, next);
-            latency =
-                effects.has(Effects::loaded) ? pipeline_.memory().last_load().latency : Cycles{};
         }
-        watcher_({instruction.address,
-                  events_of(instruction, effects_, is_flat_ ? nullptr : &pipeline_.model()),
-                  instruction.cost.micro_ops, instruction.cost.fused_pairs,
-                  pipeline_.now() - before, latency, pipeline_.model().activity().amounts()});
+        const Cycles cycles = pipeline_.now() - before;
+        if (wants_events_) {
+            report_events(instruction, cycles);
+        } else if (cycles != Cycles{}) {
+            watcher_({.address = instruction.address, .cycles = cycles});
+        }
     }
 
     /// Retires a software interrupt.
@@ -53,6 +52,16 @@ public:
     }
 
 private:
+    void report_events(const Instruction& instruction, Cycles cycles)
+    {
+        const bool has_latency = !is_flat_ && effects_.has(Effects::loaded);
+        watcher_({instruction.address,
+                  events_of(instruction, effects_, is_flat_ ? nullptr : &pipeline_.model()),
+                  instruction.cost.micro_ops, instruction.cost.fused_pairs, cycles,
+                  has_latency ? pipeline_.memory().last_load().latency : Cycles{},
+                  pipeline_.model().activity().amounts()});
+    }
+
     /// The baselines of two processors lag by different amounts, so their clocks cannot order the
     /// moves of a line. Each waits for a line as long as the observed pipeline does.
     SharedCaches::Transfer on_own_clock(SharedCaches::Transfer transfer, Cycles observed_now) const
@@ -64,6 +73,7 @@ private:
     }
 
     bool is_flat_;
+    bool wants_events_;
     Effects effects_;
     Pipeline pipeline_;
     BaselineWatcher watcher_;

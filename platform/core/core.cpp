@@ -57,9 +57,9 @@ void Core::watch_instructions(InstructionWatcher watcher)
     engine_->watch_instructions(std::move(watcher));
 }
 
-void Core::start_baseline(BaselineWatcher watcher)
+void Core::start_baseline(bool wants_events, BaselineWatcher watcher)
 {
-    engine_->start_baseline(std::move(watcher));
+    engine_->start_baseline(wants_events, std::move(watcher));
 }
 
 Cycles Core::baseline_now() const

@@ -209,6 +209,7 @@ void Engine::run_to_horizon(u64 max_steps, Cycles until)
     start_tally();
     bounds_ = {.last_step = saturating_add(pipeline_.steps(), step_by_step_ ? 1 : max_steps),
                .ticks = pipeline_.ticks_at(std::min(horizon.cycle, until)),
+               .deadline = horizon.cycle,
                .effects = tally_.effects_mask() | Effects::attention | Effects::unfinished};
 
     const Instruction* last = nullptr;

@@ -30,9 +30,9 @@ public:
     u64 instructions_retired() const { return pipeline_.steps() - unfinished_parts_; }
 
     void watch_instructions(InstructionWatcher watcher);
-    void start_baseline(BaselineWatcher watcher)
+    void start_baseline(bool wants_events, BaselineWatcher watcher)
     {
-        baseline_ = std::make_unique<BaselinePipeline>(timing_, cpu_.mmu, *package_, pipeline_,
+        baseline_ = std::make_unique<BaselinePipeline>(timing_, cpu_.mmu, *package_, pipeline_, wants_events,
                                                        std::move(watcher));
     }
     Cycles baseline_now() const { return baseline_ ? baseline_->pipeline().now() : Cycles{}; }
@@ -71,6 +71,7 @@ private:
     struct Bounds {
         u64 last_step = 0;
         Ticks ticks = 0;
+        Cycles deadline;  ///< That of the units, which `ticks` does not pass.
         u32 effects = 0;  ///< An instruction with one of these goes to `add_to_tally`.
     };
 
@@ -101,6 +102,8 @@ private:
     template <bool flat, bool watched>
     void time(const Instruction& instruction);
     bool is_within_bounds(const Instruction& instruction, model::EventSet already_counted);
+    bool can_translate_watched();
+    void settle_waits();
     const Instruction* rest_of_block();
     template <bool flat>
     const TranslatedRun& run_translated(const Block& block);

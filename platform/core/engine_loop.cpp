@@ -8,12 +8,12 @@ namespace tracesim::x86 {
 template <bool flat, bool watched>
 const Instruction& Engine::execute()
 {
-    const bool translates = !watched && translates_ && !step_by_step_;
+    const bool translates = translates_ && !step_by_step_;
     const Instruction* instruction = rest_of_block();
     for (;;) {
         while (instruction == nullptr) {
             Block& block = blocks_.find(cpu_.registers.rip);
-            if (!translates || !translations_.is_ready(block, helpers<flat>)) {
+            if (!translates || (watched && !can_translate_watched()) || !translations_.is_ready(block, helpers<flat>)) {
                 instruction = block.first;
             } else if (const TranslatedRun& run = run_translated<flat>(block); run.has_ended) {
                 return *run.instruction;
@@ -29,6 +29,23 @@ const Instruction& Engine::execute()
         }
         instruction = cpu_.effects.has(Effects::ends_block) ? nullptr : instruction + 1;
     }
+}
+
+// Translated code sums waits for many instructions at once. That can only go unnoticed while the
+// units have nothing due that one run of it could reach.
+bool Engine::can_translate_watched()
+{
+    constexpr u64 out_of_reach = 1 << 28;
+    return !baseline_ && stream_ == nullptr &&
+           pipeline_.accountant().can_leave_to_translation(pipeline_.clock().next_issue) &&
+           bounds_.deadline > now() + Cycles{out_of_reach} &&
+           tally_.room_for(lost_slot_events) > out_of_reach * timing_.width;
+}
+
+/// Adds the events of the waits that translated code has summed to the tally.
+void Engine::settle_waits()
+{
+    pipeline_.accountant().settle_waits(pipeline_.clock().next_issue, [&](model::Event event, u64 amount) { tally_.count(event) += amount; });
 }
 
 // Resuming the same block avoids decoding a new one wherever the loop happened to stop.
@@ -149,7 +166,7 @@ template <bool flat>
 const TranslatedRun& Engine::run_translated(const Block& block)
 {
     // The last step is left to the interpreter. With flat timing, a time limit is a step limit.
-    u64 steps = std::min(bounds_.last_step - pipeline_.steps() - 1, tally_.branches_allowed());
+    u64 steps = std::min(bounds_.last_step - pipeline_.steps() - 1, tally_.room_for(branch_events));
     if constexpr (flat) {
         const Ticks left = bounds_.ticks - std::min(bounds_.ticks, pipeline_.ticks() + 1);
         steps = std::min(steps, left / ticks_per_cycle);
@@ -158,9 +175,12 @@ const TranslatedRun& Engine::run_translated(const Block& block)
     is_block_counted_ = translations_.counts_static_events();
     const TranslatedRun& run = translations_.run(block, steps, bounds_.ticks);
     if (run.has_ended && !thrown_) {
-        translations_.take_back(run.instruction + 1);  // It has been timed, but is not for the tally.
+        // It has been timed, but is not for the tally, which may even be empty.
+        translations_.take_back(run.instruction + 1);
+        pipeline_.accountant().settle_waits(pipeline_.clock().next_issue, [&](model::Event event, u64 amount) { pipeline_.model().activity().add(event, amount); });
     }
     take_back_rest_of_block(run.instruction);
+    settle_waits();
     if (!run.has_ended) {
         pipeline_.set_cursor<flat>(run.cursor);
     } else if (thrown_) {
@@ -173,7 +193,7 @@ template <bool flat>
 [[gnu::noinline]] Progress Engine::retire_for_translation(const Instruction& instruction)
 {
     translations_.take_back(&instruction);
-    time<flat, false>(instruction);
+    time<flat, true>(instruction);
     if (!is_within_bounds(instruction, static_event_set)) {
         return Progress::ended;
     }
@@ -191,6 +211,7 @@ Helpers Engine::helpers()
         engine.pipeline_.set_cursor<flat>(cursor);
         engine.helper_instruction_ = &instruction;
         engine.translations_.unload_guest_mxcsr();
+        engine.settle_waits();
         try {
             engine.call_handler(instruction);
         } catch (...) {
@@ -206,7 +227,9 @@ Helpers Engine::helpers()
         auto& engine = static_cast<Engine&>(self);
         engine.pipeline_.set_cursor<flat>(cursor);
         engine.current_address_ = instruction.address;
-        if (!engine.cpu_.effects.has(Effects::branched)) {
+        if (engine.cpu_.effects.has(Effects::branched)) {
+            engine.pipeline_.account_aftermath_of(instruction);
+        } else {
             engine.cpu_.registers.rip = instruction.next_address();
         }
         return engine.is_within_bounds(instruction, static_event_set) ? Progress::retired

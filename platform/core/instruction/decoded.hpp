@@ -45,6 +45,18 @@ struct Decoded {
         return is_register ? ZydisRegisterGetClass(operands[n].reg.value) : ZYDIS_REGCLASS_INVALID;
     }
 
+    /// Whether every visible register operand is a general register.
+    bool has_only_general_operands() const
+    {
+        for (unsigned n = 0; n < operand_count(); ++n) {
+            const ZydisRegisterClass kind = register_class(n);
+            if (operands[n].type == ZYDIS_OPERAND_TYPE_REGISTER && (kind < ZYDIS_REGCLASS_GPR8 || kind > ZYDIS_REGCLASS_GPR64)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /// Whether one of the first two operands is such a register.
     bool uses(ZydisRegisterClass kind) const
     {

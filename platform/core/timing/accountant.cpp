@@ -27,8 +27,12 @@ Accountant::Accountant(const TimingConfig& config, const Effects& effects, Pipel
 void Accountant::count(model::EventSet events, Ticks issue)
 {
     const bool works = !(events & accounted_events).empty() && !config_.flat;
+    const bool did_all = is_working_ && !counts_only_lost_slots_;
+    counts_only_lost_slots_ = (events & (accounted_events - lost_slot_events)).empty();
     if (!std::exchange(is_working_, works) && works) {
         accounted_until_ = issue;
+    }
+    if (!did_all && !counts_only_lost_slots_) {
         gap_ = 0;
         model_.front_end().take_path();
     }
@@ -40,8 +44,10 @@ void Accountant::count(model::EventSet events, Ticks issue)
 
 void Accountant::account(const Instruction& instruction, const Milestones& times)
 {
-    account_delivery(instruction);
-    account_work(instruction.cost);
+    if (!counts_only_lost_slots_) {
+        account_delivery(instruction);
+        account_work(instruction.cost);
+    }
     if (follows_execution_) {
         account_execution(instruction, times);
     }
@@ -96,7 +102,6 @@ void Accountant::account_work(const Cost& cost)
 // Each span of the issue clock, up to where the next instruction could issue, goes to one cause.
 void Accountant::account_slots(const Instruction& instruction, const Milestones& times)
 {
-    const Cost& cost = instruction.cost;
     leave_to_back_end(accounted_until_, times.awaited);  // The pipeline has been drained.
     leave_undelivered(times.awaited, times.delivered);
     if (const u64 gap = std::exchange(gap_, 0); gap != 0) {
@@ -104,11 +109,13 @@ void Accountant::account_slots(const Instruction& instruction, const Milestones&
             std::min(Event::front_end_gap_1 + (std::bit_width(gap) - 1), Event::front_end_gap_512));
     }
     leave_to_back_end(times.delivered, times.issued);
+    activity_.add(Event::back_end_slots, back_end_.add(rounding_of(instruction.cost)));
+    account_aftermath(instruction, times);
+}
 
-    // A slot may be a little longer than its share of a cycle.
-    const u64 slots = cost.slots / config_.ticks_per_slot();
-    activity_.add(Event::back_end_slots,
-                  back_end_.add(cost.slots * config_.width - slots * ticks_per_cycle));
+void Accountant::account_aftermath(const Instruction& instruction, const Milestones& times)
+{
+    const Cost& cost = instruction.cost;
     const Ticks past = times.issued + cost.slots;
     if (effects_.has(Effects::mispredicted)) {
         // The wrong path issues until the branch executes, or until it has filled the window.

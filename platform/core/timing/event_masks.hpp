@@ -29,9 +29,13 @@ inline constexpr model::EventSet miss_events =
     model::EventSet::range(model::Event::load_l2_hits, model::Event::store_tlb_misses) |
     model::EventSet::range(model::Event::split_loads, model::Event::code_walks) |
     model::EventSet{model::Event::blocked_loads};
-/// These need the Accountant, and so the interpreter.
+/// These need the Accountant, and so the interpreter, except for `lost_slot_events`.
 inline constexpr model::EventSet accounted_events =
     model::EventSet::range(model::Event::x87_operations, model::Event::memory_bound_slots);
+/// These make up the first level of top-down. Translated code can sum the waits behind them.
+inline constexpr model::EventSet lost_slot_events =
+    model::EventSet::range(model::Event::wrong_path_slots, model::Event::back_end_slots) |
+    model::EventSet{model::Event::recovery_cycles};
 
 /// Returns the Effects bits that the timing model may add to these.
 constexpr u32 timed_effects_of(u32 effects)

@@ -88,7 +88,7 @@ DataAccess MemorySystem::last_store() const
     return store;
 }
 
-Ticks MemorySystem::load_slow(Ticks start, u32 size, u8 site)
+[[gnu::flatten]] Ticks MemorySystem::load_slow(Ticks start, u32 size, u8 site)
 {
     outer_.prepare(effects_.load.physical.value / cache_line_size);
     const Tlbs::Found found = tlbs_.translate_data(effects_.load.linear, ++uses_);
@@ -112,7 +112,7 @@ Ticks MemorySystem::prefetch(Ticks start, u8 site)
 }
 
 // A store retires once its miss is under way, and waits for its line only if another core has it.
-Ticks MemorySystem::store_slow(Ticks ready, u32 size)
+[[gnu::flatten]] Ticks MemorySystem::store_slow(Ticks ready, u32 size)
 {
     const Tlbs::Found found = tlbs_.translate_data(effects_.store.linear, ++uses_);
     ready += translation_delay(found, Requester::store);

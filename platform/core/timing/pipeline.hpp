@@ -65,6 +65,15 @@ public:
         return accountant_.is_working();
     }
 
+    /// Translated code has timed the branch, and noted when it issued and when it was done.
+    void account_aftermath_of(const Instruction& branch)
+    {
+        if (accountant_.is_working()) {
+            milestones_.next = clock_.next_issue;
+            accountant_.account_aftermath(branch, milestones_);
+        }
+    }
+
     /// With flat timing an instruction takes one cycle, however many parts it has.
     void retire_flat(bool is_finished = true)
     {
@@ -129,6 +138,8 @@ public:
 
     Ticks ticks() const { return clock_.last_retire; }
     const PipelineClock& clock() const { return clock_; }
+    Accountant& accountant() { return accountant_; }
+    const Milestones& milestones() const { return milestones_; }
     PipelineModel& model() { return model_; }
     MemorySystem& memory() { return model_.memory(); }
 

@@ -9,7 +9,7 @@
 namespace tracesim::x86 {
 
 /// Translated code counts these by itself, whether or not the horizon asks for them.
-inline constexpr model::EventSet counted_in_line = static_event_set | branch_events;
+inline constexpr model::EventSet counted_in_line = static_event_set | branch_events | lost_slot_events;
 
 /// Builds the tally of what retires before the horizon, and refuses an instruction that would pass
 /// the horizon. The limits on instructions and cycles are checked by the run loop instead.
@@ -40,14 +40,14 @@ public:
         return event_mask_of(counted_) | (lists_branches_ ? u32{Effects::branched} : 0);
     }
 
-    /// So many instructions cannot take a count of branches past its allowance.
-    u64 branches_allowed() const
+    /// Returns how often any one of the events may still happen.
+    u64 room_for(model::EventSet events) const
     {
-        u64 allowed = ~u64{0};
-        (counted_ & branch_events).for_each([&](model::Event event) {
-            allowed = std::min(allowed, allowance_[event] - counts_[event]);
+        u64 room = ~u64{0};
+        (counted_ & events).for_each([&](model::Event event) {
+            room = std::min(room, allowance_[event] - counts_[event]);
         });
-        return allowed;
+        return room;
     }
 
     model::EventSet counted() const { return counted_; }

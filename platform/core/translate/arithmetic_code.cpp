@@ -93,7 +93,9 @@ bool OperationCode::binary(asmjit::InstId operation, FlagSource flags, Use use)
 bool OperationCode::with_carry(asmjit::InstId operation)
 {
     const unsigned bytes = bytes_of(0);
-    out_.set(flags_.test(Condition::below), host::r8b);
+    if (decoded_.operand_count() == 2 || !flags_.are_unseen()) {
+        out_.set(flags_.test(Condition::below), host::r8b);
+    }
     const asmjit::Operand right = decoded_.operand_count() == 2 ? source(1) : asmjit::Operand();
     const host::Mem place = locate(0, Use::modify);
     read(host::rcx, place);
@@ -121,7 +123,7 @@ bool OperationCode::shift(asmjit::InstId operation, FlagSource flags)
 {
     const unsigned bytes = bytes_of(0);
     const u64 mask = bytes == sizeof(u64) ? 63 : 31;
-    if (flags >= FlagSource::rotate_left) {
+    if (flags >= FlagSource::rotate_left && !flags_.are_unseen()) {
         flags_.materialise();
     }
     const host::Mem place = locate(0, Use::modify);

@@ -49,17 +49,31 @@ public:
 
     void write()
     {
-        const Instruction* end = block_.first;
-        while ((end++->effects & Effects::ends_block) == 0) {
-        }
-        position_ = static_cast<Position>(block_.first - end);
+        const std::vector<Decoded> all = describe_all();
+        // With timing, or while accesses are watched, there are more places at which a run can end.
+        const std::vector<bool> unseen = is_timed_ || context_.watched.effects != 0
+                                             ? std::vector<bool>(all.size())
+                                             : FlagCode::find_unseen(all);
+        position_ = -static_cast<Position>(all.size());
         write_entry();
-        for (; position_ < 0; ++position_) {
-            write_instruction(end[position_]);
+        for (std::size_t n = 0; n < all.size(); ++n, ++position_) {
+            flags_.set_unseen(unseen[n]);
+            write_instruction(block_.first[n], all[n]);
         }
     }
 
 private:
+    std::vector<Decoded> describe_all() const
+    {
+        std::vector<Decoded> all;
+        const Instruction* next = block_.first;
+        do {
+            const std::byte* const bytes = block_.bytes + (next->address - block_.first->address);
+            describe({bytes, next->length}, context_.cpu.mode, all.emplace_back(Decoded{.instruction = *next}));
+        } while ((next++->effects & Effects::ends_block) == 0);
+        return all;
+    }
+
     void write_entry()
     {
         const asmjit::Label interpret_block = ExitCode(out_, *block_.first, position_).side_exit();
@@ -86,18 +100,17 @@ private:
         }
     }
 
-    void write_instruction(const Instruction& instruction)
+    void write_instruction(const Instruction& instruction, const Decoded& decoded)
     {
         if ((instruction.effects & Effects::executed) == 0) {
             interpret_last(instruction);
             return;
         }
-        const std::byte* const bytes = block_.bytes + (instruction.address - block_.first->address);
-        Decoded decoded{.instruction = instruction};
-        describe({bytes, instruction.length}, context_.cpu.mode, decoded);
         ExitCode exits(out_, instruction, position_);
         MemoryCode memory(out_, instruction, exits);
-        if (is_jump_on_flags(decoded)) {
+        if (context_.sums_waits() && instruction.cost.ordering != Ordering::none) {
+            interpret_last(instruction);  // Only the Accountant knows its aftermath.
+        } else if (is_jump_on_flags(decoded)) {
             write_conditional_jump(instruction, condition_of(decoded));
         } else if (OperationCode(out_, flags_, memory, decoded).write()) {
             finish(instruction, instruction.effects | memory.effects());
@@ -121,11 +134,16 @@ private:
         ExitCode(out_, instruction, position_).check_bounds(expected, true);
     }
 
+    /// The engine times it too, and the interpreter has any rest of the block.
     void interpret_last(const Instruction& instruction)
     {
         flags_.materialise();
         call_handler(instruction, ~u32{0});
-        ExitCode(out_, instruction, position_).chain(std::nullopt);
+        if (position_ == -1) {
+            ExitCode(out_, instruction, position_).chain(std::nullopt);
+        } else {
+            out_.jmp(ExitCode(out_, (&instruction)[1], position_ + 1).side_exit());
+        }
     }
 
     void call_handler(const Instruction& instruction, u32 expected)

@@ -1,5 +1,7 @@
 #include "platform/core/translate/exit_code.hpp"
 
+#include "platform/core/translate/timing_code.hpp"
+
 namespace tracesim::x86 {
 
 void ExitCode::write_routines(Emitter& emitter, Routines& routines)
@@ -178,6 +180,9 @@ void ExitCode::follow_branch(u32 effects, std::optional<LinearAddress> target) c
     }
     (model::branch_events(instruction_.branch, taken, false) & context.watched.events)
         .for_each([&](model::Event event) { out_.inc(out_.at(context.tally.count(event))); });
+    if (context.sums_waits() && taken) {
+        write_aftermath(out_, instruction_);
+    }
     out_.bind(counted);
     chain(target);
 }

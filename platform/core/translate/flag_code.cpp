@@ -65,9 +65,31 @@ void FlagCode::write_routines(Emitter& emitter, Routines& routines)
     }
 }
 
+std::vector<bool> FlagCode::find_unseen(std::span<const Decoded> block)
+{
+    std::vector<bool> unseen(block.size());
+    for (std::size_t n = block.size() - 1; n > 0; --n) {
+        const Decoded& next = block[n];
+        const bool is_plain = (next.instruction.effects & (Effects::executed | Effects::attention)) == Effects::executed && next.has_only_general_operands() &&
+ (next.zydis.mnemonic == ZYDIS_MNEMONIC_LEA || (!next.is_memory(0) && !next.is_memory(1)));
+        const bool replaces =
+            next.is_one_of({ZYDIS_MNEMONIC_ADD, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_CMP, ZYDIS_MNEMONIC_AND,
+                            ZYDIS_MNEMONIC_OR, ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_TEST});
+        const bool ignores =
+            next.is_one_of({ZYDIS_MNEMONIC_MOV, ZYDIS_MNEMONIC_MOVZX, ZYDIS_MNEMONIC_LEA, ZYDIS_MNEMONIC_NOT,
+                            ZYDIS_MNEMONIC_SHL, ZYDIS_MNEMONIC_SHR, ZYDIS_MNEMONIC_SAR, ZYDIS_MNEMONIC_ROL,
+                            ZYDIS_MNEMONIC_ROR, ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC});
+        unseen[n - 1] = is_plain && (replaces || (ignores && unseen[n]));
+    }
+    return unseen;
+}
+
 void FlagCode::record(FlagSource source, unsigned bytes, const asmjit::Operand& left,
                       const asmjit::Operand& right)
 {
+    if (are_unseen_) {
+        return;
+    }
     const PendingFlags& pending = out_.context.run.flags;
     out_.emit(host::Inst::kIdMov, out_.at(pending.left), left);
     if (!right.isNone()) {

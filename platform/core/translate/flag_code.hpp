@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/core/instruction/decoded.hpp"
 #include "platform/core/translate/emitter.hpp"
 
 namespace tracesim::x86 {
@@ -11,6 +12,13 @@ public:
 
     /// Emits Routines::materialise_flags and repeat_flags.
     static void write_routines(Emitter& emitter, Routines& routines);
+
+    /// Returns for each instruction of a block whether another replaces all the flags before anything
+    /// can see them. It assumes that an instruction without an access never leaves the block.
+    static std::vector<bool> find_unseen(std::span<const Decoded> block);
+    /// While this is set, the flags that an instruction writes are not recorded.
+    void set_unseen(bool are_unseen) { are_unseen_ = are_unseen; }
+    bool are_unseen() const { return are_unseen_; }
 
     /// The operands are whole registers of the host, or immediates of 32 bits.
     void record(FlagSource source, unsigned bytes, const asmjit::Operand& left,
@@ -27,6 +35,7 @@ public:
 
 private:
     Emitter& out_;
+    bool are_unseen_ = false;
     bool is_materialised_ = false;
     std::optional<FlagSource> source_;
     unsigned bytes_ = 0;

@@ -9,7 +9,7 @@ bool OperationCode::write()
     if ((instruction_.effects & Effects::attention) != 0) {
         return false;
     }
-    return (!decoded_.is_vex() && has_only_general_operands() && write_integer()) || write_on_host();
+    return (!decoded_.is_vex() && decoded_.has_only_general_operands() && write_integer()) || write_on_host();
 }
 
 bool OperationCode::write_integer()
@@ -47,18 +47,6 @@ bool OperationCode::write_integer()
     default:
         return (instruction_.effects & Effects::branched) != 0 ? transfer() : write_arithmetic();
     }
-}
-
-bool OperationCode::has_only_general_operands() const
-{
-    for (unsigned n = 0; n < decoded_.operand_count(); ++n) {
-        const ZydisRegisterClass kind = decoded_.register_class(n);
-        if (decoded_.operands[n].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            (kind < ZYDIS_REGCLASS_GPR8 || kind > ZYDIS_REGCLASS_GPR64)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 /// Returns the host operand for a register or memory operand. For memory, it emits the access.

@@ -22,7 +22,6 @@ public:
 private:
     // operation_code.cpp
     bool write_integer();
-    bool has_only_general_operands() const;
     unsigned bytes_of(unsigned n) const { return decoded_.width(n) / 8; }
     host::Mem general(Gpr name) { return out_.at(registers_.general[name]); }
     host::Mem locate(unsigned n, Use use);

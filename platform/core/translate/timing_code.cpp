@@ -13,7 +13,19 @@ struct EmittingTimer {
     host::Mem next_address() const { return out.at(out.context.cpu.registers.rip); }
     HostTicks read(Ticks& place) { return {allocator, out.at(place)}; }
 
-    static void note(Ticks Milestones::* /*milestone*/, const HostTicks& /*time*/) {}
+    /// While waits are summed, the Accountant may be asked about a branch.
+    void note(Ticks Milestones::*milestone, const HostTicks& time) const
+    {
+        if (!out.context.sums_waits()) {
+            return;
+        }
+        if (milestone == &Milestones::issued && may_wait) {
+            out.add(out.at(out.context.pipeline.accountant().waits.for_back_end), time.reg());
+        }
+        if (is_branch && milestone != &Milestones::started) {
+            out.mov(out.at(out.context.pipeline.milestones().*milestone), time.reg());
+        }
+    }
 
     void unless_zero(const u64& place, auto rare_rule)
     {
@@ -30,6 +42,8 @@ struct EmittingTimer {
 
     Emitter& out;
     Position position = 0;
+    bool may_wait = false;  ///< For the back end, before it issues.
+    bool is_branch = false;
     HostTicks::Allocator allocator{out};
     HostTicks issue{allocator, pinned::next_issue};
     HostTicks retire{allocator, pinned::last_retire};
@@ -82,6 +96,19 @@ HostTicks call(EmittingTimer& timer, const auto&... arguments)
     return {timer.allocator, host::rax};
 }
 
+/// Emits a wait for the front end, and adds it to the Accountant's sum if that is kept.
+void sum_wait(Emitter& out, const auto& write)
+{
+    const Ticks& sum = out.context.pipeline.accountant().waits.for_front_end;
+    if (out.context.sums_waits()) {
+        out.sub(out.at(sum), pinned::next_issue);
+    }
+    write();
+    if (out.context.sums_waits()) {
+        out.add(out.at(sum), pinned::next_issue);
+    }
+}
+
 }  // namespace
 
 // The call is in line where the decoders seem to be the rule.
@@ -94,7 +121,7 @@ void write_delivery(Emitter& emitter, Stretch& stretch)
         emitter.load_address(host::rcx, &emitter.context.run.delivered);
         emitter.call_method(+[](FrontEnd& self, Ticks issue, Stretch& which, Stretch::Times& times) { return self.deliver(issue, which, times); },
                             &front_end, {pinned::next_issue, asmjit::Imm(&stretch), host::rcx});
-        emitter.mov(pinned::next_issue, host::rax);
+        sum_wait(emitter, [&] { emitter.mov(pinned::next_issue, host::rax); });
     };
     emitter.mov(host::eax, emitter.at(hint));
     emitter.or_(host::eax, emitter.at(front_end.uses_decoders()));
@@ -114,15 +141,24 @@ void write_delivery(Emitter& emitter, Stretch& stretch)
 void write_wait_for_delivery(Emitter& emitter, unsigned n)
 {
     EmittingTimer timer{emitter};
-    wait_for(timer.issue, emitter.context.run.delivered[n]);
+    sum_wait(emitter, [&] { wait_for(timer.issue, emitter.context.run.delivered[n]); });
 }
 
 void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects)
 {
-    EmittingTimer timer{emitter, position};
+    EmittingTimer timer{emitter, position, (effects & (PipelineModel::needs_window | Effects::irregular)) != 0, (effects & Effects::branched) != 0};
+    if (emitter.context.sums_waits()) {
+        const Accountant& accountant = emitter.context.pipeline.accountant();
+        if (const u64 rounding = accountant.rounding_of(instruction.cost); rounding != 0) {
+            emitter.add(emitter.at(accountant.waits.rounding), rounding);
+        }
+        if (timer.may_wait) {
+            emitter.sub(emitter.at(accountant.waits.for_back_end), pinned::next_issue);
+        }
+    }
     const HostTicks done =
         emitter.context.pipeline.model().time_instruction(timer, instruction, effects);
-    if ((effects & Effects::branched) != 0) {
+    if (timer.is_branch) {
         emitter.mov(host::r8, done.reg());
     }
 }
@@ -152,6 +188,14 @@ void write_jump_timing(Emitter& emitter, const Instruction& jump, bool taken)
         write_timing(emitter, jump, -1, jump.effects);
         HitCode::write_direction(emitter, taken, cost.slots);
     }));
+}
+
+void write_aftermath(Emitter& emitter, const Instruction& branch)
+{
+    Pipeline& pipeline = emitter.context.pipeline;
+    emitter.lea(host::rax, host::ptr(pinned::next_issue, -branch.cost.slots));
+    emitter.sub(host::rax, emitter.at(pipeline.milestones().issued));
+    emitter.add(emitter.at(pipeline.accountant().waits.for_front_end), host::rax);
 }
 
 void load_clock(Emitter& emitter)

@@ -21,6 +21,9 @@ void write_branch_timing(Emitter& emitter, const Instruction& branch);
 /// Does both for a conditional jump, by calling a routine.
 void write_jump_timing(Emitter& emitter, const Instruction& jump, bool taken);
 
+/// Emits Accountant::account_aftermath for a branch that was predicted.
+void write_aftermath(Emitter& emitter, const Instruction& branch);
+
 /// Host code cannot portably call a member function, so it calls this function instead.
 template <auto method, class... Parameters>
 auto thunk_for(Ticks (PipelineModel::* /*method*/)(Parameters...))

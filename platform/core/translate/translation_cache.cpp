@@ -22,7 +22,8 @@ void TranslationCache::watch()
 {
     const TallyBuilder& tally = context_.tally;
     const model::EventSet events = tally.counted() & (counted_in_line | model::EventSet{model::Event::loads});  // See Pipeline::count.
-    run_.watched_effects = event_mask_of(tally.counted() - counted_in_line);
+    run_.watched_effects = event_mask_of(tally.counted() - counted_in_line) |
+ ((events & lost_slot_events).empty() ? 0 : u32{Effects::mispredicted});
     TranslationContext::Watched& watched = context_.watched;
     if (!(events - watched.events).empty() || (run_.watched_effects & ~watched.effects) != 0 || (tally.lists_branches() && !watched.lists_branches)) {
         watched = {watched.events | events, watched.effects | run_.watched_effects, watched.lists_branches || tally.lists_branches()};

@@ -28,6 +28,7 @@ struct TranslationContext {
     } watched;
 
     bool counts_static_events() const { return !(watched.events & static_event_set).empty(); }
+    bool sums_waits() const { return !(watched.events & lost_slot_events).empty() && !timing.flat; }
 };
 
 class CodeBuffer;

@@ -169,14 +169,16 @@ void OperationCode::load_guest_mxcsr()
     out_.bind(loaded);
 }
 
+/// The host's instruction demands the same alignment, which a Frame need not have.
 void OperationCode::locate_vector(unsigned n)
 {
     memory_.linear_address();
+    memory_.access(is_written(decoded_.operands[n]) ? Use::write : Use::read, bytes_of(n));
     if (needs_alignment(decoded_, bytes_of(n))) {
+        out_.or_(host::esi, host::edi);
         out_.test(host::sil, bytes_of(n) - 1);
         out_.jnz(memory_.side_exit());
     }
-    memory_.access(is_written(decoded_.operands[n]) ? Use::write : Use::read, bytes_of(n));
 }
 
 /// Without VEX, an instruction keeps the part of its target that it does not write.

@@ -1,6 +1,7 @@
 // Translated code against the interpreter, on random programs under random horizons.
 
 #include "platform/core/decode/decoder.hpp"
+#include "platform/core/timing/event_masks.hpp"
 #include "testbenches/unit/core/rig.hpp"
 
 #include <gmock/gmock.h>
@@ -132,10 +133,11 @@ public:
         // Translations are made for the events that have been counted, so a run has only a few.
         using enum model::Event;
         std::generate_n(std::back_inserter(events_), random_() % 4, [&] {
-            const auto any = static_cast<model::Event>(random_() % model::event_count);
+            const auto any = static_cast<model::Event>(random_() % static_cast<u8>(x87_operations));
             return pick(random_, {any, any, any, micro_ops, retire_slots, branches, not_taken_branches, mispredicts, loads, code_from_l1});
         });
         lists_branches_ = random_() % 3 == 0;
+        counts_lost_slots_ = random_() % 4 == 0;
     }
 
     std::vector<u64> run()
@@ -173,6 +175,11 @@ public:
                 horizon.allowance[event] = random_() % pick<u64>(random_, {20, 300});
             }
         }
+        if (counts_lost_slots_) {
+            horizon.cycle = tracesim::never;
+            horizon.counted |= x86::lost_slot_events;
+            x86::lost_slot_events.for_each([&](model::Event event) { horizon.allowance[event] = ~u64{0}; });
+        }
         if (lists_branches_ && random_() % 2 == 0) {
             horizon.branches = random_() % 10;
         }
@@ -182,16 +189,20 @@ public:
 
     void hand_over(const model::Tally& tally) override
     {
-        see(tally.cycle.value, tally.next_address.value, tally.counts);
+        model::EventCounts counts = tally.counts;
+        x86::lost_slot_events.for_each([&](model::Event event) { totals_[event] += std::exchange(counts[event], 0); });
+        see(tally.cycle.value, tally.next_address.value, counts);
         for (const model::Branch& branch : tally.branches) {
             see(branch.cycle.value, branch.instruction, branch.from.value, branch.to.value,
-                branch.taken, branch.mispredicted);
+                branch.taken, branch.mispredicted, branch.length, branch.kind, branch.target_ring);
         }
     }
 
     Cycles retire(const model::Retirement& last) override
     {
-        see(last.cycle.value, last.address.value, last.next_address.value, last.events,
+        // Translated code may give these to the tally or to the retirement behind it.
+        x86::lost_slot_events.for_each([&](model::Event event) { totals_[event] += last.count(event); });
+        see(last.cycle.value, last.address.value, last.next_address.value, last.events - x86::accounted_events, totals_,
             last.registers.rflags, last.registers.general, last.registers.xmm);
         for (const std::optional<model::DataAccess>& access : {last.data, last.also_stored}) {
             if (access) {
@@ -253,6 +264,8 @@ private:
     x86::Core core_;
     std::vector<model::Event> events_;
     bool lists_branches_ = false;
+    bool counts_lost_slots_ = false;
+    model::EventCounts totals_;
     std::vector<u64> seen_;
 };
 
@@ -297,7 +310,7 @@ TEST(TranslatedCode, DoesAndTakesWhatTheInterpreterDoes)
     for (int count = 0; count < 25; ++count) {
         compare({}, next_seed());
         compare({{"core.micro_op_cache", "48"}, {"core.decode_queue", "8"}, {"tlb.l1_entries", "8"}}, next_seed());
-        compare({{"cache.l1d_kib", "3"}, {"cache.l1i_kib", "1"}, {"core.window", "8"}},
+        compare({{"cache.l1d_kib", "3"}, {"cache.l1i_kib", "1"}, {"core.window", "8"}, {"core.width", "5"}},
                 next_seed());
     }
 }

@@ -53,7 +53,8 @@ Truth::Truth(ProgramRun& run, const std::vector<CounterEvent>& events)
             }
         }
         processor.units.watch(lane.trail);
-        processor.core.start_baseline(
+        const bool wants_events = std::ranges::any_of(lane.accounts, [](const Account* account) { return !account->summed.empty(); });
+        processor.core.start_baseline(wants_events,
             [this, &lane](const x86::BaselineStep& step) { count(lane, step); });
     }
 }
