@@ -86,7 +86,8 @@ public:
     void watch_instructions(InstructionWatcher watcher);
 
     /// Makes the core time each instruction a second time, as if nothing were tracing the program,
-    /// and report it. Without `wants_events`, it reports only those that take time. `baseline_now` is the clock of that run. Call it before the first run.
+    /// and report it. Without `wants_events`, it reports only those that take time. `baseline_now`
+    /// is the clock of that run. Call it before the first run.
     void start_baseline(bool wants_events, BaselineWatcher watcher);
     Cycles baseline_now() const;
 

@@ -20,8 +20,14 @@ class Engine final : public Environment {
 public:
     Engine(const model::Profile& profile, model::RetirementInterface& units, Engine* neighbour);
 
-    static void* operator new(std::size_t /*size*/) { return HugePageAllocator<Engine>().allocate(1); }
-    static void operator delete(void* memory) { HugePageAllocator<Engine>().deallocate(static_cast<Engine*>(memory), 1); }
+    static void* operator new(std::size_t /*size*/)
+    {
+        return HugePageAllocator<Engine>().allocate(1);
+    }
+    static void operator delete(void* memory)
+    {
+        HugePageAllocator<Engine>().deallocate(static_cast<Engine*>(memory), 1);
+    }
 
     Cpu& cpu() { return cpu_; }
     const TimingConfig& timing() const { return timing_; }
@@ -32,8 +38,8 @@ public:
     void watch_instructions(InstructionWatcher watcher);
     void start_baseline(bool wants_events, BaselineWatcher watcher)
     {
-        baseline_ = std::make_unique<BaselinePipeline>(timing_, cpu_.mmu, *package_, pipeline_, wants_events,
-                                                       std::move(watcher));
+        baseline_ = std::make_unique<BaselinePipeline>(timing_, cpu_.mmu, *package_, pipeline_,
+                                                       wants_events, std::move(watcher));
     }
     Cycles baseline_now() const { return baseline_ ? baseline_->pipeline().now() : Cycles{}; }
     void watch_stream(StreamWatcher& watcher) { stream_ = &watcher; }

@@ -13,7 +13,8 @@ const Instruction& Engine::execute()
     for (;;) {
         while (instruction == nullptr) {
             Block& block = blocks_.find(cpu_.registers.rip);
-            if (!translates || (watched && !can_translate_watched()) || !translations_.is_ready(block, helpers<flat>)) {
+            if (!translates || (watched && !can_translate_watched()) ||
+                !translations_.is_ready(block, helpers<flat>)) {
                 instruction = block.first;
             } else if (const TranslatedRun& run = run_translated<flat>(block); run.has_ended) {
                 return *run.instruction;
@@ -45,7 +46,9 @@ bool Engine::can_translate_watched()
 /// Adds the events of the waits that translated code has summed to the tally.
 void Engine::settle_waits()
 {
-    pipeline_.accountant().settle_waits(pipeline_.clock().next_issue, [&](model::Event event, u64 amount) { tally_.count(event) += amount; });
+    pipeline_.accountant().settle_waits(
+        pipeline_.clock().next_issue,
+        [&](model::Event event, u64 amount) { tally_.count(event) += amount; });
 }
 
 // Resuming the same block avoids decoding a new one wherever the loop happened to stop.
@@ -177,7 +180,10 @@ const TranslatedRun& Engine::run_translated(const Block& block)
     if (run.has_ended && !thrown_) {
         // It has been timed, but is not for the tally, which may even be empty.
         translations_.take_back(run.instruction + 1);
-        pipeline_.accountant().settle_waits(pipeline_.clock().next_issue, [&](model::Event event, u64 amount) { pipeline_.model().activity().add(event, amount); });
+        pipeline_.accountant().settle_waits(pipeline_.clock().next_issue,
+                                            [&](model::Event event, u64 amount) {
+                                                pipeline_.model().activity().add(event, amount);
+                                            });
     }
     take_back_rest_of_block(run.instruction);
     settle_waits();

@@ -50,7 +50,8 @@ struct Decoded {
     {
         for (unsigned n = 0; n < operand_count(); ++n) {
             const ZydisRegisterClass kind = register_class(n);
-            if (operands[n].type == ZYDIS_OPERAND_TYPE_REGISTER && (kind < ZYDIS_REGCLASS_GPR8 || kind > ZYDIS_REGCLASS_GPR64)) {
+            if (operands[n].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                (kind < ZYDIS_REGCLASS_GPR8 || kind > ZYDIS_REGCLASS_GPR64)) {
                 return false;
             }
         }

@@ -60,8 +60,8 @@ void Accountant::account_delivery(const Instruction& instruction)
     const Decoders::Path path = model_.front_end().take_path();
     const u64 micro_ops = instruction.cost.decoding.micro_ops;
     const Event origin = micro_ops > Decoders::most_micro_ops ? Event::microcode_micro_ops
-                         : path.was_decoded                           ? Event::decoded_micro_ops
-                                                                      : Event::cached_micro_ops;
+                         : path.was_decoded                   ? Event::decoded_micro_ops
+                                                              : Event::cached_micro_ops;
     activity_.add(origin, micro_ops);
     if (origin == Event::decoded_micro_ops && path.had_first_decoder) {
         activity_.add(Event::first_decoder_micro_ops, micro_ops);

@@ -29,7 +29,10 @@ public:
     } waits;
 
     /// Whether it can take over at the instruction that can issue at `issue`.
-    bool can_leave_to_translation(Ticks issue) const { return counts_only_lost_slots_ && accounted_until_ == issue; }
+    bool can_leave_to_translation(Ticks issue) const
+    {
+        return counts_only_lost_slots_ && accounted_until_ == issue;
+    }
     /// A slot may be a little longer than its share of a cycle. Returns that, times the width.
     u64 rounding_of(const Cost& cost) const
     {
@@ -43,8 +46,10 @@ public:
     {
         const Waits sums = std::exchange(waits, {});
         if (is_working_) {
-            add(model::Event::undelivered_slots, undelivered_.add(sums.for_front_end * config_.width));
-            add(model::Event::back_end_slots, back_end_.add(sums.for_back_end * config_.width + sums.rounding));
+            add(model::Event::undelivered_slots,
+                undelivered_.add(sums.for_front_end * config_.width));
+            add(model::Event::back_end_slots,
+                back_end_.add(sums.for_back_end * config_.width + sums.rounding));
             accounted_until_ = issue;
         }
     }

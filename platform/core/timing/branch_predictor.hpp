@@ -13,8 +13,10 @@ namespace tracesim::x86 {
 class BranchPredictor {
 public:
     explicit BranchPredictor(const TimingConfig& config)
-        : mask_((u64{1} << config.predictor_bits) - 1), by_address_(mask_ + 1, tournament::untrained),
-          by_history_(mask_ + 1, tournament::Counter::weak_no), targets_(mask_ / 4 + 1), returns_(config.return_stack)
+        : mask_((u64{1} << config.predictor_bits) - 1),
+          by_address_(mask_ + 1, tournament::untrained),
+          by_history_(mask_ + 1, tournament::Counter::weak_no), targets_(mask_ / 4 + 1),
+          returns_(config.return_stack)
     {
     }
 
@@ -26,7 +28,8 @@ public:
         tournament::AddressEntry& entry = by_address_[address & mask_];
         tournament::Counter& direction = by_history_[hash_with_history({address}) & mask_];
         history_ = history_ << 1 | u64{taken};
-        const tournament::Lesson& lesson = tournament::lessons[taken ? 1 : 0][static_cast<u8>(direction)][static_cast<u8>(entry)];
+        const tournament::Lesson& lesson =
+            tournament::lessons[taken ? 1 : 0][static_cast<u8>(direction)][static_cast<u8>(entry)];
         entry = lesson.entry;
         direction = lesson.direction;
         return lesson.was_right;

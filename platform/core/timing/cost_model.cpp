@@ -117,8 +117,8 @@ bool is_zero_idiom(const Decoded& decoded)
 {
     const unsigned first = decoded.is_vex() ? 1 : 0;
     return decoded.is_one_of({ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_PXOR,
-                               ZYDIS_MNEMONIC_XORPS, ZYDIS_MNEMONIC_XORPD, ZYDIS_MNEMONIC_VPXOR,
-                               ZYDIS_MNEMONIC_VXORPS, ZYDIS_MNEMONIC_VXORPD}) &&
+                              ZYDIS_MNEMONIC_XORPS, ZYDIS_MNEMONIC_XORPD, ZYDIS_MNEMONIC_VPXOR,
+                              ZYDIS_MNEMONIC_VXORPS, ZYDIS_MNEMONIC_VXORPD}) &&
            decoded.width(0) >= 32 && decoded.register_class(0) != ZYDIS_REGCLASS_INVALID &&
            decoded.register_class(first) == decoded.register_class(first + 1) &&
            decoded.operands[first].reg.value == decoded.operands[first + 1].reg.value;

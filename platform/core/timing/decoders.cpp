@@ -80,7 +80,8 @@ void Stretch::rewind(Decoders& decoders, const TimingConfig& config) const
     const auto has = [&](u32 bit) { return (situation_ & bit) != 0; };
     decoders.decoded -= delays_.back() * ticks_per_cycle;
     decoders.marked = decoders.decoded + ticks_per_cycle - (situation_ & lag_mask);
-    decoders.chunk = has(has_restarted) ? Decoders::none : first_chunk(config) ^ (has(is_in_chunk) ? 0 : 1);
+    decoders.chunk =
+        has(has_restarted) ? Decoders::none : first_chunk(config) ^ (has(is_in_chunk) ? 0 : 1);
     decoders.last_instruction = has(repeats) ? address_ : LinearAddress{Decoders::none};
     decoders.marks = static_cast<u8>(situation_ >> marks_shift);
     decoders.free = situation_ >> free_shift;

@@ -74,7 +74,8 @@ public:
     /// Does what Decoders::take does for each instruction, and gives the time of each.
     [[gnu::always_inline]] void decode(Decoders& decoders, const TimingConfig& config, Times& times)
     {
-        if (const u32 situation = situation_of(decoders, config); situation != situation_) [[unlikely]] {
+        if (const u32 situation = situation_of(decoders, config); situation != situation_)
+            [[unlikely]] {
             situation_ = situation;
             learn(decoders, config);
         }

@@ -62,8 +62,8 @@ private:
 
     const TimingConfig& config_;
     MemorySystem& memory_;
-    Ticks decoders_lead_;    ///< How far they can be ahead of issue.
-    u32 uses_decoders_ = 0;  ///< All ones if it does.
+    Ticks decoders_lead_;                   ///< How far they can be ahead of issue.
+    u32 uses_decoders_ = 0;                 ///< All ones if it does.
     u32 window_ = MicroOpCache::no_window;  ///< The one that is being decoded.
     Decoders::Path path_;
     Ticks left_decoders_at_ = 0;

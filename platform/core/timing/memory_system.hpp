@@ -29,7 +29,8 @@ public:
     {
         load_start_ = start;
         const FirstLevelCache::Entry* const line = try_hit<false>(effects_.load, size);
-        return line == nullptr ? load_slow(start, size, site) : finish_load(start, size, line->arrival);
+        return line == nullptr ? load_slow(start, size, site)
+                               : finish_load(start, size, line->arrival);
     }
 
     /// The same for a prefetch hint. Returns when it has a fill buffer, if it needs one.

@@ -26,8 +26,8 @@ std::array<Ticks, model::supplier_count> latencies_of(const TimingConfig& config
 OuterCaches::OuterCaches(const TimingConfig& config, Activity& activity, Sharing sharing,
                          const Cycles& origin)
     : config_(config), activity_(activity), sharing_(std::move(sharing)), origin_(origin),
-      core_(sharing_.caches.of_core(config)), latencies_(latencies_of(config)), streams_(config.prefetch_distance),
-      prefetch_buffers_(config.prefetch_buffers)
+      core_(sharing_.caches.of_core(config)), latencies_(latencies_of(config)),
+      streams_(config.prefetch_distance), prefetch_buffers_(config.prefetch_buffers)
 {
 }
 

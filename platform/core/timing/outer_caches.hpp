@@ -69,7 +69,10 @@ private:
     model::Supplier look_up(model::Requester requester, u64 line);
     void count(model::Requester requester, model::Supplier supplier);
     Fill take_from_another_core(u64 line, model::Supplier supplier, Ticks start);
-    Ticks latency_of(model::Supplier supplier) const { return latencies_[static_cast<u8>(supplier)]; }
+    Ticks latency_of(model::Supplier supplier) const
+    {
+        return latencies_[static_cast<u8>(supplier)];
+    }
 
     const TimingConfig& config_;
     Activity& activity_;

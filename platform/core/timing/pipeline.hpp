@@ -11,8 +11,8 @@ public:
     static constexpr u64 max_window = 1024;
 
     /// How translated code counts the steps, that is, the instructions and the parts of REP
-    /// instructions. It is the address in PipelineClock::cursor. With flat timing such code keeps no
-    /// times, so the cursor points nowhere and never has to be rewound.
+    /// instructions. It is the address in PipelineClock::cursor. With flat timing such code keeps
+    /// no times, so the cursor points nowhere and never has to be rewound.
     using Cursor = u64;
 
     Pipeline(const TimingConfig& config, Effects& effects, const Mmu& mmu, Sharing sharing)
@@ -87,8 +87,10 @@ public:
     Cursor cursor_after(u64 count) const
     {
         constexpr u64 most_at_once = 1 << 20;
-        return flat ? (steps() + std::min(count, most_at_once)) * sizeof(Ticks)
-                    : reinterpret_cast<Cursor>(clock_.cursor + std::min<u64>(count, &retired_at_.back() - clock_.cursor));
+        return flat
+                   ? (steps() + std::min(count, most_at_once)) * sizeof(Ticks)
+                   : reinterpret_cast<Cursor>(
+                         clock_.cursor + std::min<u64>(count, &retired_at_.back() - clock_.cursor));
     }
 
     /// Catches up with translated code, which has moved the cursor this far.

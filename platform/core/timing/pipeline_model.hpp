@@ -75,14 +75,14 @@ public:
         if (branch.branch == conditional && taken) {
             issue = call<&Self::resolve_direction<true>>(timer, issue, slots, address, done);
         } else if (branch.branch == conditional) {
-            issue =
-                call<&Self::resolve_direction<false>>(timer, issue, slots, address, done);
+            issue = call<&Self::resolve_direction<false>>(timer, issue, slots, address, done);
         } else if (branch.branch == near_return) {
             issue = call<&Self::resolve_return>(timer, issue, slots, timer.next_address(), done);
         } else if (branch.branch == direct_call) {
             issue = call<&Self::resolve_direct_call>(timer, issue, slots, branch.next_address());
         } else if (branch.branch == indirect_jump) {
-            issue = call<&Self::resolve_jump>(timer, issue, slots, branch.address, done, timer.next_address());
+            issue = call<&Self::resolve_jump>(timer, issue, slots, branch.address, done,
+                                              timer.next_address());
         } else if (branch.branch == indirect_call) {
             issue = call<&Self::resolve_call>(timer, issue, &branch, timer.next_address(), done);
         } else {
@@ -303,7 +303,8 @@ private:
     // Each of the rest trains the predictor, and returns when the next instruction can issue.
 
     template <bool taken>
-    [[gnu::always_inline]] Ticks resolve_direction(Ticks issue, Ticks slots, u32 address, Ticks done)
+    [[gnu::always_inline]] Ticks resolve_direction(Ticks issue, Ticks slots, u32 address,
+                                                   Ticks done)
     {
         const bool predicted = predictor_.predict_direction(address, taken);
         return issue_after_branch(predicted, taken, issue, slots, done);
@@ -320,7 +321,8 @@ private:
         return follow_taken_branch(issue, slots);
     }
 
-    Ticks resolve_jump(Ticks issue, Ticks slots, LinearAddress address, Ticks done, LinearAddress target)
+    Ticks resolve_jump(Ticks issue, Ticks slots, LinearAddress address, Ticks done,
+                       LinearAddress target)
     {
         const bool predicted = predictor_.predict_target(address, target);
         return issue_after_branch(predicted, true, issue, slots, done);

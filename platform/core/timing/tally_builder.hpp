@@ -9,7 +9,8 @@
 namespace tracesim::x86 {
 
 /// Translated code counts these by itself, whether or not the horizon asks for them.
-inline constexpr model::EventSet counted_in_line = static_event_set | branch_events | lost_slot_events;
+inline constexpr model::EventSet counted_in_line =
+    static_event_set | branch_events | lost_slot_events;
 
 /// Builds the tally of what retires before the horizon, and refuses an instruction that would pass
 /// the horizon. The limits on instructions and cycles are checked by the run loop instead.
@@ -92,9 +93,7 @@ public:
     {
         model::Tally tally{cycle, next_address, ring, counts_, {branches_.data(), branch_count_}};
         tally.counts[model::Event::instructions] = instructions;
-        (counted_in_line - counted_).for_each([&](model::Event event) {
-            tally.counts[event] = 0;
-        });
+        (counted_in_line - counted_).for_each([&](model::Event event) { tally.counts[event] = 0; });
         return tally;
     }
 

@@ -110,7 +110,8 @@ TimingConfig::TimingConfig(const model::Profile& profile)
       huge_tlb_entries(profile.get(parameter::tlb_huge_entries)),
       page_walk_latency(profile.get(parameter::tlb_walk_latency))
 {
-    if (const u64 fetch_bytes = profile.get(parameter::core_fetch_bytes); !std::has_single_bit(fetch_bytes)) {
+    if (const u64 fetch_bytes = profile.get(parameter::core_fetch_bytes);
+        !std::has_single_bit(fetch_bytes)) {
         throw InputError(fmt::format("core.fetch_bytes={} is not a power of two", fetch_bytes));
     }
 }

@@ -65,7 +65,8 @@ inline constexpr auto lessons = [] {
     for (const bool taken : {false, true}) {
         for (u8 counter = 0; counter < counter_values; ++counter) {
             for (u8 entry = 0; entry < entries; ++entry) {
-                table[taken ? 1 : 0][counter][entry] = learn(taken, Counter{counter}, AddressEntry{entry});
+                table[taken ? 1 : 0][counter][entry] =
+                    learn(taken, Counter{counter}, AddressEntry{entry});
             }
         }
     }

@@ -49,7 +49,8 @@ bool OperationCode::write_arithmetic()
     case ZYDIS_MNEMONIC_ROR:
         return shift(Inst::kIdRor, rotate_right);
     case ZYDIS_MNEMONIC_IMUL:
-        return decoded_.operand_count() == 1 ? multiply_accumulator(Inst::kIdImul, product) : multiply();
+        return decoded_.operand_count() == 1 ? multiply_accumulator(Inst::kIdImul, product)
+                                             : multiply();
     case ZYDIS_MNEMONIC_MUL:
         return multiply_accumulator(Inst::kIdMul, unsigned_product);
     case ZYDIS_MNEMONIC_DIV:

@@ -69,7 +69,8 @@ private:
         const Instruction* next = block_.first;
         do {
             const std::byte* const bytes = block_.bytes + (next->address - block_.first->address);
-            describe({bytes, next->length}, context_.cpu.mode, all.emplace_back(Decoded{.instruction = *next}));
+            describe({bytes, next->length}, context_.cpu.mode,
+                     all.emplace_back(Decoded{.instruction = *next}));
         } while ((next++->effects & Effects::ends_block) == 0);
         return all;
     }
@@ -194,7 +195,9 @@ private:
             if (is_timed_) {
                 write_branch_timing(out_, instruction);
             }
-            exits.follow_branch(effects, is_direct ? std::optional(LinearAddress{instruction.immediate}) : std::nullopt);
+            exits.follow_branch(effects, is_direct
+                                             ? std::optional(LinearAddress{instruction.immediate})
+                                             : std::nullopt);
             return;
         }
         exits.check_bounds(effects, is_stored);
@@ -214,8 +217,9 @@ private:
             if (is_timed) {
                 write_jump_timing(out, jump, taken);
             }
-            ExitCode(out, jump, -1).follow_branch(jump.effects | (taken ? 0 : u32{Effects::not_taken}),
-                          taken ? LinearAddress{jump.immediate} : jump.next_address());
+            ExitCode(out, jump, -1)
+                .follow_branch(jump.effects | (taken ? 0 : u32{Effects::not_taken}),
+                               taken ? LinearAddress{jump.immediate} : jump.next_address());
         };
         const bool mostly_taken =
             is_timed_ ? context_.pipeline.model().predictor().is_mostly_taken(jump.address)

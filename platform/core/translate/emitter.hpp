@@ -13,8 +13,8 @@ namespace host = asmjit::x86;
 
 /// The host registers that have a fixed use in translated code. Calls preserve them.
 namespace pinned {
-inline constexpr host::Gpq registers = host::rbx;    ///< Holds Emitter::registers_base.
-inline constexpr host::Gpq model = host::rbp;  ///< Points to the PipelineModel.
+inline constexpr host::Gpq registers = host::rbx;  ///< Holds Emitter::registers_base.
+inline constexpr host::Gpq model = host::rbp;      ///< Points to the PipelineModel.
 inline constexpr host::Gpq last_retire = host::r12;
 inline constexpr host::Gpq next_issue = host::r13;
 inline constexpr host::Gpq cursor = host::r14;  ///< The cursor at the end of the block.
@@ -46,12 +46,13 @@ struct Routines {
     /// Returns in RAX the code for the block at RIP, which is `no_host_code` if it is not at hand.
     const void* find_block = nullptr;
     const void* list_branch = nullptr;  ///< See ExitCode.
-    BySize load{};  ///< See HitCode.
+    BySize load{};                      ///< See HitCode.
     BySize store{};
     const void* materialise_flags = nullptr;
     /// By PendingFlags::operation. Each gives the host the guest's flags, except for AF.
     std::array<const void*, PendingFlags::operations> repeat_flags{};
-    /// Each times the conditional jumps that have one Cost and go one way. They are added as needed.
+    /// Each times the conditional jumps that have one Cost and go one way. They are added as
+    /// needed.
     struct ConditionalJump {
         Cost cost;
         bool taken = false;

@@ -38,8 +38,8 @@ void ExitCode::write_find_block(Emitter& emitter)
     emitter.ret();
 }
 
-// TallyBuilder::add_branch, for `from` in RSI, `to` in RCX, and `length`, `kind` and `taken` in EDX.
-// It returns with CF clear if the tally is full.
+// TallyBuilder::add_branch, for `from` in RSI, `to` in RCX, and `length`, `kind` and `taken` in
+// EDX. It returns with CF clear if the tally is full.
 void ExitCode::write_list_branch(Emitter& out)
 {
     using model::Branch;
@@ -174,7 +174,8 @@ void ExitCode::follow_branch(u32 effects, std::optional<LinearAddress> target) c
         } else {
             out_.mov(host::rcx, target->value);
         }
-        out_.mov(host::edx, instruction_.length | static_cast<u32>(instruction_.branch) << 8 | u32{taken} << 16);
+        out_.mov(host::edx, instruction_.length | static_cast<u32>(instruction_.branch) << 8 |
+                                u32{taken} << 16);
         out_.call_to(out_.routines.list_branch);
         out_.jnc(check);
     }

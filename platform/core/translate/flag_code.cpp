@@ -45,14 +45,16 @@ bool repeat_on_host(Emitter& out, FlagSource source, unsigned bytes)
 void FlagCode::write_routines(Emitter& emitter, Routines& routines)
 {
     routines.materialise_flags = emitter.start_routine();
-    call_with_flags(emitter, +[](PendingFlags& pending, StatusFlags& flags) { pending.materialise(flags); });
+    call_with_flags(
+        emitter, +[](PendingFlags& pending, StatusFlags& flags) { pending.materialise(flags); });
     emitter.ret();
 
     routines.repeat_flags.fill(emitter.start_routine());
-    call_with_flags(emitter, +[](PendingFlags& pending, StatusFlags& flags) {
-        pending.materialise(flags);
-        return PendingFlags::as_from_host(flags);
-    });
+    call_with_flags(
+        emitter, +[](PendingFlags& pending, StatusFlags& flags) {
+            pending.materialise(flags);
+            return PendingFlags::as_from_host(flags);
+        });
     restore_flags(emitter);
     emitter.ret();
     using enum FlagSource;
@@ -70,15 +72,18 @@ std::vector<bool> FlagCode::find_unseen(std::span<const Decoded> block)
     std::vector<bool> unseen(block.size());
     for (std::size_t n = block.size() - 1; n > 0; --n) {
         const Decoded& next = block[n];
-        const bool is_plain = (next.instruction.effects & (Effects::executed | Effects::attention)) == Effects::executed && next.has_only_general_operands() &&
- (next.zydis.mnemonic == ZYDIS_MNEMONIC_LEA || (!next.is_memory(0) && !next.is_memory(1)));
-        const bool replaces =
-            next.is_one_of({ZYDIS_MNEMONIC_ADD, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_CMP, ZYDIS_MNEMONIC_AND,
-                            ZYDIS_MNEMONIC_OR, ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_TEST});
-        const bool ignores =
-            next.is_one_of({ZYDIS_MNEMONIC_MOV, ZYDIS_MNEMONIC_MOVZX, ZYDIS_MNEMONIC_LEA, ZYDIS_MNEMONIC_NOT,
-                            ZYDIS_MNEMONIC_SHL, ZYDIS_MNEMONIC_SHR, ZYDIS_MNEMONIC_SAR, ZYDIS_MNEMONIC_ROL,
-                            ZYDIS_MNEMONIC_ROR, ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC});
+        const bool is_plain = (next.instruction.effects &
+                               (Effects::executed | Effects::attention)) == Effects::executed &&
+                              next.has_only_general_operands() &&
+                              (next.zydis.mnemonic == ZYDIS_MNEMONIC_LEA ||
+                               (!next.is_memory(0) && !next.is_memory(1)));
+        const bool replaces = next.is_one_of(
+            {ZYDIS_MNEMONIC_ADD, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_CMP, ZYDIS_MNEMONIC_AND,
+             ZYDIS_MNEMONIC_OR, ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_TEST});
+        const bool ignores = next.is_one_of(
+            {ZYDIS_MNEMONIC_MOV, ZYDIS_MNEMONIC_MOVZX, ZYDIS_MNEMONIC_LEA, ZYDIS_MNEMONIC_NOT,
+             ZYDIS_MNEMONIC_SHL, ZYDIS_MNEMONIC_SHR, ZYDIS_MNEMONIC_SAR, ZYDIS_MNEMONIC_ROL,
+             ZYDIS_MNEMONIC_ROR, ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC});
         unseen[n - 1] = is_plain && (replaces || (ignores && unseen[n]));
     }
     return unseen;

@@ -13,8 +13,9 @@ public:
     /// Emits Routines::materialise_flags and repeat_flags.
     static void write_routines(Emitter& emitter, Routines& routines);
 
-    /// Returns for each instruction of a block whether another replaces all the flags before anything
-    /// can see them. It assumes that an instruction without an access never leaves the block.
+    /// Returns for each instruction of a block whether another replaces all the flags before
+    /// anything can see them. It assumes that an instruction without an access never leaves the
+    /// block.
     static std::vector<bool> find_unseen(std::span<const Decoded> block);
     /// While this is set, the flags that an instruction writes are not recorded.
     void set_unseen(bool are_unseen) { are_unseen_ = are_unseen; }

@@ -102,7 +102,8 @@ void HitCode::wait_for_port(Ticks& port, Ticks interval)
     out_.mov(start.r8(), 0);
 }
 
-// A load that hits, and that no store begins or ends within. So it is forwarded whole or not at all.
+// A load that hits, and that no store begins or ends within. So it is forwarded whole or not at
+// all.
 void HitCode::write_load(u32 size)
 {
     const StoreBuffer::Entry& stored = memory_.stores_.entries_[0];
@@ -172,7 +173,8 @@ void HitCode::write_store(u32 size)
     out_.imul(ready, ready, stores.spread_);
     out_.shr(ready, 32);
     out_.shl(ready, std::countr_zero(ticks_per_cycle));
-    out_.lea(ready, host::ptr(start, ready, 0, static_cast<std::int32_t>(stores.shortest_ * ticks_per_cycle)));
+    out_.lea(ready, host::ptr(start, ready, 0,
+                              static_cast<std::int32_t>(stores.shortest_ * ticks_per_cycle)));
 
     // StoreBuffer::record. The address and the size are stored as one.
     constexpr host::Gpq extent = host::r8;

@@ -9,7 +9,8 @@ bool OperationCode::write()
     if ((instruction_.effects & Effects::attention) != 0) {
         return false;
     }
-    return (!decoded_.is_vex() && decoded_.has_only_general_operands() && write_integer()) || write_on_host();
+    return (!decoded_.is_vex() && decoded_.has_only_general_operands() && write_integer()) ||
+           write_on_host();
 }
 
 bool OperationCode::write_integer()

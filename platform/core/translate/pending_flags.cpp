@@ -24,10 +24,12 @@ void apply(const PendingFlags& pending, StatusFlags& flags)
     } else if constexpr (source == logic) {
         flags.set_logical(left);
     } else if constexpr (source == from_host) {
-        flags = StatusFlags::from_bits((pending.left >> 8 & 0xff) | (pending.left & 1) * rflags::overflow);
+        flags = StatusFlags::from_bits((pending.left >> 8 & 0xff) |
+                                       (pending.left & 1) * rflags::overflow);
     } else if constexpr (source == product || source == unsigned_product) {
         std::conditional_t<source == product, std::make_signed_t<T>, T> result = 0;
-        const bool truncated = __builtin_mul_overflow(static_cast<decltype(result)>(left), static_cast<decltype(result)>(right), &result);
+        const bool truncated = __builtin_mul_overflow(
+            static_cast<decltype(result)>(left), static_cast<decltype(result)>(right), &result);
         shifted(static_cast<T>(result), truncated, truncated, flags);
     } else if constexpr (source == shift_left) {
         ShiftLeft::apply(left, count, flags);
@@ -52,7 +54,8 @@ constexpr auto make_appliers(std::integer_sequence<unsigned, n...> /*numbers*/)
                              std::tuple_element_t<n % PendingFlags::sizes, Widths>>...};
 }
 
-constexpr auto appliers = make_appliers(std::make_integer_sequence<unsigned, PendingFlags::operations - 1>{});
+constexpr auto appliers =
+    make_appliers(std::make_integer_sequence<unsigned, PendingFlags::operations - 1>{});
 
 }  // namespace
 

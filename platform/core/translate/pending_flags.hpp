@@ -8,7 +8,7 @@ namespace tracesim::x86 {
 enum class FlagSource : u8 {
     sum,
     difference,
-    logic,  ///< `left` is the result.
+    logic,      ///< `left` is the result.
     from_host,  ///< `left` has SF, ZF, AF, PF and CF as LAHF gives them, and OF in its low byte.
     product,
     unsigned_product,

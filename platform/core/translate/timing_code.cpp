@@ -71,7 +71,8 @@ asmjit::Operand as_argument(const asmjit::Imm& constant)
 
 /// Calls the routine that HitCode has for the method, if any, and returns whether it did.
 template <auto method>
-bool call_routine(Emitter& out, const HostTicks& /*issue*/, const auto& second, const auto& third, u32 size)
+bool call_routine(Emitter& out, const HostTicks& /*issue*/, const auto& second, const auto& third,
+                  u32 size)
     requires requires { HitCode::routine(out.routines, HitCode::Method<method>{}, size); }
 {
     const void* const routine = HitCode::routine(out.routines, HitCode::Method<method>{}, size);
@@ -119,8 +120,11 @@ void write_delivery(Emitter& emitter, Stretch& stretch)
     const asmjit::Label delivered = emitter.newLabel();
     const auto deliver = [&emitter, &front_end, &stretch] {
         emitter.load_address(host::rcx, &emitter.context.run.delivered);
-        emitter.call_method(+[](FrontEnd& self, Ticks issue, Stretch& which, Stretch::Times& times) { return self.deliver(issue, which, times); },
-                            &front_end, {pinned::next_issue, asmjit::Imm(&stretch), host::rcx});
+        emitter.call_method(
+            +[](FrontEnd& self, Ticks issue, Stretch& which, Stretch::Times& times) {
+                return self.deliver(issue, which, times);
+            },
+            &front_end, {pinned::next_issue, asmjit::Imm(&stretch), host::rcx});
         sum_wait(emitter, [&] { emitter.mov(pinned::next_issue, host::rax); });
     };
     emitter.mov(host::eax, emitter.at(hint));
@@ -146,7 +150,9 @@ void write_wait_for_delivery(Emitter& emitter, unsigned n)
 
 void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects)
 {
-    EmittingTimer timer{emitter, position, (effects & (PipelineModel::needs_window | Effects::irregular)) != 0, (effects & Effects::branched) != 0};
+    EmittingTimer timer{emitter, position,
+                        (effects & (PipelineModel::needs_window | Effects::irregular)) != 0,
+                        (effects & Effects::branched) != 0};
     if (emitter.context.sums_waits()) {
         const Accountant& accountant = emitter.context.pipeline.accountant();
         if (const u64 rounding = accountant.rounding_of(instruction.cost); rounding != 0) {

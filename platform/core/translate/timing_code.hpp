@@ -15,7 +15,8 @@ void write_wait_for_delivery(Emitter& emitter, unsigned n);
 /// branch, it leaves the completion time in R8.
 void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects);
 
-/// Emits PipelineModel::time_branch. The code expects that time in R8, and an indirect target in RIP.
+/// Emits PipelineModel::time_branch. The code expects that time in R8, and an indirect target in
+/// RIP.
 void write_branch_timing(Emitter& emitter, const Instruction& branch);
 
 /// Does both for a conditional jump, by calling a routine.

@@ -15,14 +15,15 @@ struct TranslatedRun {
     /// `watched_effects`.
     Ticks limit = 0;
     u32 watched_effects = 0;
-    bool has_guest_mxcsr = false;  ///< The host's MXCSR stands in for the guest's.
+    bool has_guest_mxcsr = false;      ///< The host's MXCSR stands in for the guest's.
     Pipeline::Cursor last_cursor = 0;  ///< No block starts that would take the cursor further.
     Stretch::Times delivered{};
-    u64 context = 0;                     ///< A copy of BlockCache::context.
+    u64 context = 0;  ///< A copy of BlockCache::context.
     u64 ring = 0;
 
-    /// For the branches that the tally lists. The number of one is this plus the steps in the cursor,
-    /// and its cycle is `first_cycle` plus the pipeline's time, or with flat timing plus its number.
+    /// For the branches that the tally lists. The number of one is this plus the steps in the
+    /// cursor, and its cycle is `first_cycle` plus the pipeline's time, or with flat timing plus
+    /// its number.
     u64 first_instruction = 0;
     u64 first_cycle = 0;
     Ring traced_ring = Ring::user;

@@ -21,12 +21,16 @@ void TranslationCache::flush()
 void TranslationCache::watch()
 {
     const TallyBuilder& tally = context_.tally;
-    const model::EventSet events = tally.counted() & (counted_in_line | model::EventSet{model::Event::loads});  // See Pipeline::count.
+    const model::EventSet events =
+        tally.counted() &
+        (counted_in_line | model::EventSet{model::Event::loads});  // See Pipeline::count.
     run_.watched_effects = event_mask_of(tally.counted() - counted_in_line) |
- ((events & lost_slot_events).empty() ? 0 : u32{Effects::mispredicted});
+                           ((events & lost_slot_events).empty() ? 0 : u32{Effects::mispredicted});
     TranslationContext::Watched& watched = context_.watched;
-    if (!(events - watched.events).empty() || (run_.watched_effects & ~watched.effects) != 0 || (tally.lists_branches() && !watched.lists_branches)) {
-        watched = {watched.events | events, watched.effects | run_.watched_effects, watched.lists_branches || tally.lists_branches()};
+    if (!(events - watched.events).empty() || (run_.watched_effects & ~watched.effects) != 0 ||
+        (tally.lists_branches() && !watched.lists_branches)) {
+        watched = {watched.events | events, watched.effects | run_.watched_effects,
+                   watched.lists_branches || tally.lists_branches()};
         flush();
     }
 }
@@ -52,14 +56,17 @@ bool TranslationCache::translate(Block& block, const Helpers& helpers)
 Pipeline::Cursor TranslationCache::cursor_after(u64 steps) const
 {
     const Pipeline& pipeline = context_.pipeline;
-    return context_.timing.flat ? pipeline.cursor_after<true>(steps) : pipeline.cursor_after<false>(steps);
+    return context_.timing.flat ? pipeline.cursor_after<true>(steps)
+                                : pipeline.cursor_after<false>(steps);
 }
 
 void TranslationCache::number_from(u64 instructions_retired)
 {
     const Pipeline& pipeline = context_.pipeline;
     run_.first_instruction = instructions_retired - 1 - cursor_after(0) / sizeof(Ticks);
-    run_.first_cycle = pipeline.now().value - (context_.timing.flat ? instructions_retired - 1 : pipeline.ticks() / ticks_per_cycle);
+    run_.first_cycle =
+        pipeline.now().value -
+        (context_.timing.flat ? instructions_retired - 1 : pipeline.ticks() / ticks_per_cycle);
 }
 
 const TranslatedRun& TranslationCache::run(const Block& block, u64 steps, Ticks ticks)

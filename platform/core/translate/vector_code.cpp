@@ -1,5 +1,5 @@
-// SSE, AVX and a few operations on bits. The host runs the guest's own instruction, on copies of its
-// registers.
+// SSE, AVX and a few operations on bits. The host runs the guest's own instruction, on copies of
+// its registers.
 
 #include "platform/core/translate/operation_code.hpp"
 
@@ -197,7 +197,8 @@ void OperationCode::copy_to_host(unsigned n, const host::Reg& copy)
     out_.emit(decoded_.is_vex() ? host::Inst::kIdVmovaps : host::Inst::kIdMovaps, host::xmm(n),
               out_.at(registers_.floats.xmm[number]));
     if (copy.isYmm()) {
-        out_.vinsertf128(host::ymm(n), host::ymm(n), out_.at(registers_.floats.ymm_high[number]), 1);
+        out_.vinsertf128(host::ymm(n), host::ymm(n), out_.at(registers_.floats.ymm_high[number]),
+                         1);
     }
 }
 

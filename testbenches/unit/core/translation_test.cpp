@@ -34,10 +34,32 @@ u8 random_opcode(Random& random, unsigned map)
 {
     using Range = std::pair<u8, u8>;
     static const std::array<std::vector<Range>, 4> ranges{{
-        {{0x00, 0x1d}, {0x20, 0x3d}, {0x20, 0x3d}, {0x50, 0x5f}, {0x63, 0x63}, {0x68, 0x6b}, {0x80, 0x8d},
-         {0x80, 0x8d}, {0x98, 0x9c}, {0x9e, 0xbf}, {0xc0, 0xc1}, {0xc6, 0xc9}, {0xd0, 0xd3}, {0xf5, 0xf9}, {0xfe, 0xff}},
-        {{0x10, 0x1f}, {0x28, 0x2f}, {0x31, 0x31}, {0x40, 0x4f}, {0x50, 0x5f}, {0x60, 0x7f}, {0x90, 0x9f},
-         {0xa3, 0xa5}, {0xaf, 0xbf}, {0xc2, 0xcf}, {0xd0, 0xfe}},
+        {{0x00, 0x1d},
+         {0x20, 0x3d},
+         {0x20, 0x3d},
+         {0x50, 0x5f},
+         {0x63, 0x63},
+         {0x68, 0x6b},
+         {0x80, 0x8d},
+         {0x80, 0x8d},
+         {0x98, 0x9c},
+         {0x9e, 0xbf},
+         {0xc0, 0xc1},
+         {0xc6, 0xc9},
+         {0xd0, 0xd3},
+         {0xf5, 0xf9},
+         {0xfe, 0xff}},
+        {{0x10, 0x1f},
+         {0x28, 0x2f},
+         {0x31, 0x31},
+         {0x40, 0x4f},
+         {0x50, 0x5f},
+         {0x60, 0x7f},
+         {0x90, 0x9f},
+         {0xa3, 0xa5},
+         {0xaf, 0xbf},
+         {0xc2, 0xcf},
+         {0xd0, 0xfe}},
         {{0x00, 0x47}, {0x58, 0x5a}, {0x78, 0x79}, {0x8c, 0xbf}, {0xdb, 0xdf}, {0xf0, 0xf7}},
         {{0x00, 0x22}, {0x38, 0x4c}, {0x60, 0x63}, {0xf0, 0xf0}},
     }};
@@ -51,9 +73,11 @@ Bytes random_opcode(Random& random)
     const u8 opcode = random_opcode(random, map);
     if (map != 0 && random() % 2 == 0) {
         // VEX, often with no extra source.
-        return {0xc4, static_cast<u8>(random() << 5 | map), static_cast<u8>(random() | pick<u8>(random, {0, 0x78})), opcode};
+        return {0xc4, static_cast<u8>(random() << 5 | map),
+                static_cast<u8>(random() | pick<u8>(random, {0, 0x78})), opcode};
     }
-    return std::array<Bytes, 4>{{{opcode}, {0x0f, opcode}, {0x0f, 0x38, opcode}, {0x0f, 0x3a, opcode}}}[map];
+    return std::array<Bytes, 4>{
+        {{opcode}, {0x0f, opcode}, {0x0f, 0x38, opcode}, {0x0f, 0x3a, opcode}}}[map];
 }
 
 Bytes random_instruction(Random& random, const x86::TimingConfig& timing)
@@ -83,7 +107,8 @@ Bytes random_instruction(Random& random, const x86::TimingConfig& timing)
 u64 random_floats(Random& random)
 {
     const u64 exponents = pick<u64>(random, {0x7ff0'0000'0000'0000, 0x7f80'0000'7f80'0000});
-    return pick<u64>(random, {random(), random(), random() & ~exponents, random() | exponents, exponents, 0, random() % 70});
+    return pick<u64>(random, {random(), random(), random() & ~exponents, random() | exponents,
+                              exponents, 0, random() % 70});
 }
 
 struct Program {
@@ -134,7 +159,8 @@ public:
         using enum model::Event;
         std::generate_n(std::back_inserter(events_), random_() % 4, [&] {
             const auto any = static_cast<model::Event>(random_() % static_cast<u8>(x87_operations));
-            return pick(random_, {any, any, any, micro_ops, retire_slots, branches, not_taken_branches, mispredicts, loads, code_from_l1});
+            return pick(random_, {any, any, any, micro_ops, retire_slots, branches,
+                                  not_taken_branches, mispredicts, loads, code_from_l1});
         });
         lists_branches_ = random_() % 3 == 0;
         counts_lost_slots_ = random_() % 4 == 0;
@@ -178,7 +204,8 @@ public:
         if (counts_lost_slots_) {
             horizon.cycle = tracesim::never;
             horizon.counted |= x86::lost_slot_events;
-            x86::lost_slot_events.for_each([&](model::Event event) { horizon.allowance[event] = ~u64{0}; });
+            x86::lost_slot_events.for_each(
+                [&](model::Event event) { horizon.allowance[event] = ~u64{0}; });
         }
         if (lists_branches_ && random_() % 2 == 0) {
             horizon.branches = random_() % 10;
@@ -190,7 +217,8 @@ public:
     void hand_over(const model::Tally& tally) override
     {
         model::EventCounts counts = tally.counts;
-        x86::lost_slot_events.for_each([&](model::Event event) { totals_[event] += std::exchange(counts[event], 0); });
+        x86::lost_slot_events.for_each(
+            [&](model::Event event) { totals_[event] += std::exchange(counts[event], 0); });
         see(tally.cycle.value, tally.next_address.value, counts);
         for (const model::Branch& branch : tally.branches) {
             see(branch.cycle.value, branch.instruction, branch.from.value, branch.to.value,
@@ -201,12 +229,15 @@ public:
     Cycles retire(const model::Retirement& last) override
     {
         // Translated code may give these to the tally or to the retirement behind it.
-        x86::lost_slot_events.for_each([&](model::Event event) { totals_[event] += last.count(event); });
-        see(last.cycle.value, last.address.value, last.next_address.value, last.events - x86::accounted_events, totals_,
-            last.registers.rflags, last.registers.general, last.registers.xmm);
+        x86::lost_slot_events.for_each(
+            [&](model::Event event) { totals_[event] += last.count(event); });
+        see(last.cycle.value, last.address.value, last.next_address.value,
+            last.events - x86::accounted_events, totals_, last.registers.rflags,
+            last.registers.general, last.registers.xmm);
         for (const std::optional<model::DataAccess>& access : {last.data, last.also_stored}) {
             if (access) {
-                see(access->address.value, access->latency.value, access->source, access->locked, access->loads_in_flight);
+                see(access->address.value, access->latency.value, access->source, access->locked,
+                    access->loads_in_flight);
             }
         }
         return {};
@@ -223,11 +254,13 @@ private:
         }
         for (auto* const halves : {&registers.floats.xmm, &registers.floats.ymm_high}) {
             for (x86::Xmm& half : *halves) {
-                half = std::bit_cast<x86::Xmm>(std::array{random_floats(values), random_floats(values)});
+                half = std::bit_cast<x86::Xmm>(
+                    std::array{random_floats(values), random_floats(values)});
             }
         }
         const auto mxcsr = static_cast<u32>(values() & x86::mxcsr_bits::writable);
-        registers.floats.mxcsr = pick(values, {x86::mxcsr_bits::initial, mxcsr | x86::mxcsr_bits::masks, mxcsr});
+        registers.floats.mxcsr =
+            pick(values, {x86::mxcsr_bits::initial, mxcsr | x86::mxcsr_bits::masks, mxcsr});
         registers[x86::rsp] = Rig::stack;
         registers.segment_base[x86::fs] = Rig::data;
         registers.set_rflags(values() & x86::rflags::status);
@@ -235,8 +268,8 @@ private:
         for (;;) {
             const x86::Stop stop = core_.run(1 + random_() % 200);
             see(stop.reason, stop.fault.vector, registers.rip.value, registers.rflags(),
-                registers.general, registers.floats.ymm_high, registers.floats.mxcsr, core_.now().value,
-                core_.instructions_retired(), core_.steps());
+                registers.general, registers.floats.ymm_high, registers.floats.mxcsr,
+                core_.now().value, core_.instructions_retired(), core_.steps());
             const auto next = program_.starts.upper_bound(registers.rip.value);
             if (stop.reason == x86::StopReason::system_call || next == program_.starts.end()) {
                 return;
@@ -255,7 +288,14 @@ private:
                                      {reinterpret_cast<const char*>(&values), sizeof values})),
          ...);
         seen_.push_back(digest);
-        if (getenv("DBG")) { const auto& r=core_.registers(); printf("%zu %lx n=%zu rip %lx now %lu fl %lx mx %x g %zx x %zx | %s\n", seen_.size()-1, digest, sizeof...(values), r.rip.value, core_.now().value, r.rflags(), r.floats.mxcsr, std::hash<std::string_view>{}({(char*)&r.general,128}), std::hash<std::string_view>{}({(char*)&r.floats,512}), ""); } //DBG
+        if (getenv("DBG")) {
+            const auto& r = core_.registers();
+            printf("%zu %lx n=%zu rip %lx now %lu fl %lx mx %x g %zx x %zx | %s\n",
+                   seen_.size() - 1, digest, sizeof...(values), r.rip.value, core_.now().value,
+                   r.rflags(), r.floats.mxcsr,
+                   std::hash<std::string_view>{}({(char*)&r.general, 128}),
+                   std::hash<std::string_view>{}({(char*)&r.floats, 512}), "");
+        }  // DBG
     }
 
     const Program& program_;
@@ -284,7 +324,17 @@ void compare(const Rig::Settings& settings, u64 seed, bool can_translate = true)
     }
     Random random(seed);
     const Program program(random, x86::TimingConfig(profile));
-    if (getenv("DBG")) { if (u64(atoi(getenv("DBG")))!=seed) return; for (u64 a: program.starts) printf("I %lx %s\n", a, x86::disassemble(std::as_bytes(std::span(program.bytes)).subspan(a-code_start), {a}, {}).c_str()); } //DBG
+    if (getenv("DBG")) {
+        if (u64(atoi(getenv("DBG"))) != seed) {
+            return;
+        }
+        for (u64 a : program.starts) {
+            printf("I %lx %s\n", a,
+                   x86::disassemble(std::as_bytes(std::span(program.bytes)).subspan(a - code_start),
+                                    {a}, {})
+                       .c_str());
+        }
+    }  // DBG
     const auto run = [&](bool translates) {
         profile.set("sim.translate", translates ? "true" : "false");
         RecordedRun recorded(profile, program, seed);
@@ -309,8 +359,13 @@ TEST(TranslatedCode, DoesAndTakesWhatTheInterpreterDoes)
 {
     for (int count = 0; count < 25; ++count) {
         compare({}, next_seed());
-        compare({{"core.micro_op_cache", "48"}, {"core.decode_queue", "8"}, {"tlb.l1_entries", "8"}}, next_seed());
-        compare({{"cache.l1d_kib", "3"}, {"cache.l1i_kib", "1"}, {"core.window", "8"}, {"core.width", "5"}},
+        compare(
+            {{"core.micro_op_cache", "48"}, {"core.decode_queue", "8"}, {"tlb.l1_entries", "8"}},
+            next_seed());
+        compare({{"cache.l1d_kib", "3"},
+                 {"cache.l1i_kib", "1"},
+                 {"core.window", "8"},
+                 {"core.width", "5"}},
                 next_seed());
     }
 }

@@ -53,9 +53,10 @@ Truth::Truth(ProgramRun& run, const std::vector<CounterEvent>& events)
             }
         }
         processor.units.watch(lane.trail);
-        const bool wants_events = std::ranges::any_of(lane.accounts, [](const Account* account) { return !account->summed.empty(); });
-        processor.core.start_baseline(wants_events,
-            [this, &lane](const x86::BaselineStep& step) { count(lane, step); });
+        const bool wants_events = std::ranges::any_of(
+            lane.accounts, [](const Account* account) { return !account->summed.empty(); });
+        processor.core.start_baseline(
+            wants_events, [this, &lane](const x86::BaselineStep& step) { count(lane, step); });
     }
 }
 
