@@ -22,9 +22,29 @@ public:
                      }}),
           watcher_(std::move(watcher))
     {
+        pipeline_.move_to(observed.place());
     }
 
     Pipeline& pipeline() { return pipeline_; }
+    Cycles now() const { return pipeline_.now(); }
+
+    // Translated code times the instructions on this pipeline too, as long as only their cycles are
+    // wanted. It fills the `effects`, and notes each one's address at its place in `addresses`.
+    bool suits_translation() const { return !is_flat_ && !wants_events_; }
+    const Effects& effects() const { return effects_; }
+    const auto& addresses() const { return addresses_; }
+
+    /// Reports what translated code has timed, up to that place.
+    void catch_up(u64 place)
+    {
+        const Ticks* time = pipeline_.clock().cursor;
+        for (u64 step = pipeline_.place(); step < place; ++step, ++time) {
+            if (const u64 cycles = time[0] / ticks_per_cycle - time[-1] / ticks_per_cycle; cycles != 0) {
+                watcher_({.address = addresses_[step], .cycles = {cycles}});
+            }
+        }
+        pipeline_.move_to(place);
+    }
 
     /// `effects` are those of executing the instruction, before the real pipeline has timed it.
     void retire(const Instruction& instruction, const Effects& effects, LinearAddress next)
@@ -77,6 +97,7 @@ private:
     Effects effects_;
     Pipeline pipeline_;
     BaselineWatcher watcher_;
+    std::array<LinearAddress, Pipeline::places> addresses_{};
 };
 
 }  // namespace tracesim::x86

@@ -38,10 +38,9 @@ public:
     void watch_instructions(InstructionWatcher watcher);
     void start_baseline(bool wants_events, BaselineWatcher watcher)
     {
-        baseline_ = std::make_unique<BaselinePipeline>(timing_, cpu_.mmu, *package_, pipeline_,
-                                                       wants_events, std::move(watcher));
+        translations_.add_baseline(baseline_.emplace(timing_, cpu_.mmu, *package_, pipeline_, wants_events, std::move(watcher)));
     }
-    Cycles baseline_now() const { return baseline_ ? baseline_->pipeline().now() : Cycles{}; }
+    Cycles baseline_now() const { return baseline_ ? baseline_->now() : Cycles{}; }
     void watch_stream(StreamWatcher& watcher) { stream_ = &watcher; }
     void supply_instructions(InstructionSupplier& supplier) { blocks_.set_supplier(supplier); }
     void set_skip(std::optional<u64> instructions);
@@ -109,6 +108,8 @@ private:
     void time(const Instruction& instruction);
     bool is_within_bounds(const Instruction& instruction, model::EventSet already_counted);
     bool can_translate_watched();
+    template <bool flat>
+    void catch_up(Pipeline::Cursor cursor);
     void settle_waits();
     const Instruction* rest_of_block();
     template <bool flat>
@@ -147,7 +148,7 @@ private:
     /// Whether the tally has the static events of all of the translated block that is running.
     bool is_block_counted_ = false;
     Bounds bounds_;
-    std::unique_ptr<BaselinePipeline> baseline_;
+    std::optional<BaselinePipeline> baseline_;
     StreamWatcher* stream_ = nullptr;
     u64 steps_before_tally_ = 0;
     u64 instructions_before_tally_ = 0;

@@ -37,10 +37,22 @@ const Instruction& Engine::execute()
 bool Engine::can_translate_watched()
 {
     constexpr u64 out_of_reach = 1 << 28;
-    return !baseline_ && stream_ == nullptr &&
+    if (baseline_) {
+        return stream_ == nullptr && !timing_.flat && baseline_->suits_translation() && !pipeline_.accountant().is_working();
+    }
+    return stream_ == nullptr &&
            pipeline_.accountant().can_leave_to_translation(pipeline_.clock().next_issue) &&
            bounds_.deadline > now() + Cycles{out_of_reach} &&
            tally_.room_for(lost_slot_events) > out_of_reach * timing_.width;
+}
+
+template <bool flat>
+void Engine::catch_up(Pipeline::Cursor cursor)
+{
+    pipeline_.set_cursor<flat>(cursor);
+    if (baseline_) {
+        baseline_->catch_up(pipeline_.place());
+    }
 }
 
 /// Adds the events of the waits that translated code has summed to the tally.
@@ -188,7 +200,7 @@ const TranslatedRun& Engine::run_translated(const Block& block)
     take_back_rest_of_block(run.instruction);
     settle_waits();
     if (!run.has_ended) {
-        pipeline_.set_cursor<flat>(run.cursor);
+        catch_up<flat>(run.cursor);
     } else if (thrown_) {
         std::rethrow_exception(std::exchange(thrown_, nullptr));
     }
@@ -214,7 +226,7 @@ Helpers Engine::helpers()
     const auto interpret = [](Environment& self, const Instruction& instruction,
                               Pipeline::Cursor cursor, u32 expected) noexcept {
         auto& engine = static_cast<Engine&>(self);
-        engine.pipeline_.set_cursor<flat>(cursor);
+        engine.catch_up<flat>(cursor);
         engine.helper_instruction_ = &instruction;
         engine.translations_.unload_guest_mxcsr();
         engine.settle_waits();
@@ -231,7 +243,7 @@ Helpers Engine::helpers()
     const auto check = [](Environment& self, const Instruction& instruction,
                           Pipeline::Cursor cursor) noexcept {
         auto& engine = static_cast<Engine&>(self);
-        engine.pipeline_.set_cursor<flat>(cursor);
+        engine.catch_up<flat>(cursor);
         engine.current_address_ = instruction.address;
         if (engine.cpu_.effects.has(Effects::branched)) {
             engine.pipeline_.account_aftermath_of(instruction);

@@ -13,6 +13,9 @@ namespace {
 constexpr std::size_t max_instructions = 400 * 1024;
 constexpr std::size_t max_blocks = 128 * 1024;
 
+/// The interpreter runs a whole block if its end lies past a limit on steps, so blocks are cut.
+constexpr std::size_t longest_block = 64;
+
 /// Translating a block costs about as much as interpreting it this many times.
 constexpr u64 hot_threshold = 100;
 /// Each wasted translation doubles the wait for the next, up to so many times.
@@ -196,7 +199,7 @@ Block& BlockCache::build(LinearAddress address, const Frame& frame)
                decode(page.subspan(end), address.page() + end, mode_, timing_)) {
         end += instruction->length;
         append(*instruction, frame.address + (end - 1), instructions_.size() == first);
-        if ((instruction->effects & Effects::ends_block) != 0 || end == page_size ||
+        if ((instruction->effects & Effects::ends_block) != 0 || end == page_size || (instructions_.size() - first >= longest_block && !instruction->cost.fuses) ||
             has_breakpoint_at(address.page() + end)) {
             break;
         }

@@ -9,6 +9,7 @@ namespace tracesim::x86 {
 class Pipeline {
 public:
     static constexpr u64 max_window = 1024;
+    static constexpr u64 places = 2 * max_window;
 
     /// How translated code counts the steps, that is, the instructions and the parts of REP
     /// instructions. It is the address in PipelineClock::cursor. With flat timing such code keeps
@@ -108,6 +109,11 @@ public:
         }
     }
 
+    /// The index of the cursor in the retire times. Two pipelines that retire the same steps from
+    /// the same `place` keep their cursors equally far apart.
+    u64 place() const { return clock_.cursor - retired_at_.data(); }
+    void move_to(u64 place) { clock_.cursor = &retired_at_.at(place); }
+
     /// Drains the pipeline, and then lets that much time pass.
     void stall(Cycles cycles)
     {
@@ -116,7 +122,7 @@ public:
         origin_ += cycles;
     }
 
-    u64 steps() const { return steps_before_ + (clock_.cursor - retired_at_.data()); }
+    u64 steps() const { return steps_before_ + place(); }
 
     /// The retire cycle of the last instruction, plus the stalls since.
     Cycles now() const { return cycle_of(clock_.last_retire); }
@@ -169,7 +175,7 @@ private:
     PipelineModel model_;
     Milestones milestones_;
     Accountant accountant_;
-    std::array<Ticks, 2 * max_window> retired_at_{};
+    std::array<Ticks, places> retired_at_{};
 };
 
 }  // namespace tracesim::x86

@@ -167,20 +167,33 @@ private:
 
     void deliver(const Instruction& instruction)
     {
-        if (stretch_ == nullptr || &instruction == stretch_->end()) {
-            stretch_ = &stretches_.emplace_back(instruction);
-            write_delivery(out_, *stretch_);
+        Stretch*& stretch = stretch_.at(out_.lane);
+        if (stretch == nullptr || &instruction == stretch->end()) {
+            stretch = &stretches_.emplace_back(instruction);
+            write_delivery(out_, *stretch);
         } else {
-            write_wait_for_delivery(out_, static_cast<unsigned>(&instruction - stretch_->begin()));
+            write_wait_for_delivery(out_, static_cast<unsigned>(&instruction - stretch->begin()));
+        }
+    }
+
+    /// Emits `write` for each pipeline that times the instruction.
+    static void on_each_lane(Emitter& out, const Instruction& instruction, Position position, u32 effects, const std::function<void()>& write)
+    {
+        if (!out.context.timing.flat) {
+            write_for_baseline(out, instruction, position, effects, write);
+            write();
         }
     }
 
     void time(const Instruction& instruction, u32 effects)
     {
-        if (is_timed_) {
+        on_each_lane(out_, instruction, position_, effects, [&] {
             deliver(instruction);
             write_timing(out_, instruction, position_, effects);
-        }
+            if ((effects & Effects::branched) != 0) {
+                write_branch_timing(out_, instruction);
+            }
+        });
     }
 
     /// Times an instruction whose operation has been emitted, and checks it against the horizon.
@@ -192,12 +205,7 @@ private:
         if ((effects & Effects::branched) != 0) {
             const bool is_direct = instruction.branch == model::BranchKind::direct_jump ||
                                    instruction.branch == model::BranchKind::direct_call;
-            if (is_timed_) {
-                write_branch_timing(out_, instruction);
-            }
-            exits.follow_branch(effects, is_direct
-                                             ? std::optional(LinearAddress{instruction.immediate})
-                                             : std::nullopt);
+            exits.follow_branch(effects, is_direct ? std::optional(LinearAddress{instruction.immediate}) : std::nullopt);
             return;
         }
         exits.check_bounds(effects, is_stored);
@@ -210,15 +218,10 @@ private:
     void write_conditional_jump(const Instruction& jump, Condition condition)
     {
         store_effects(jump.effects);
-        if (is_timed_) {
-            deliver(jump);
-        }
-        const auto write_path = [&out = out_, &jump, is_timed = is_timed_](bool taken) {
-            if (is_timed) {
-                write_jump_timing(out, jump, taken);
-            }
-            ExitCode(out, jump, -1)
-                .follow_branch(jump.effects | (taken ? 0 : u32{Effects::not_taken}),
+        on_each_lane(out_, jump, position_, jump.effects, [&] { deliver(jump); });
+        const auto write_path = [&out = out_, &jump, position = position_](bool taken) {
+            on_each_lane(out, jump, position, 0, [&] { write_jump_timing(out, jump, taken); });
+            ExitCode(out, jump, position).follow_branch(jump.effects | (taken ? 0 : u32{Effects::not_taken}),
                                taken ? LinearAddress{jump.immediate} : jump.next_address());
         };
         const bool mostly_taken =
@@ -234,7 +237,7 @@ private:
     const TranslationContext& context_;
     const Block& block_;
     std::deque<Stretch>& stretches_;
-    Stretch* stretch_ = nullptr;
+    std::array<Stretch*, 2> stretch_{};  ///< By Emitter::lane.
     FlagCode flags_;
     bool is_timed_;
     Position position_ = 0;

@@ -25,7 +25,7 @@ host::Mem Emitter::at(const void* object, unsigned size)
 {
     const std::array<std::pair<host::Gp, const void*>, 3> bases{
         {{pinned::registers, registers_base()},
-         {pinned::model, &context.pipeline.model()},
+         {pinned::model, &pipeline().model()},
          {pinned::run, &context.run}}};
     const auto distance = [&](const auto& base) {
         return static_cast<i64>(reinterpret_cast<u64>(object) - reinterpret_cast<u64>(base.second));
@@ -108,7 +108,13 @@ void Emitter::call_address(u64 address)
 
 asmjit::Label Emitter::out_of_line(std::function<void()> write)
 {
-    return out_of_line_.emplace_back(newLabel(), std::move(write)).first;
+    const asmjit::Label label = newLabel();
+    out_of_line_.emplace_back([this, label, its_lane = lane, write = std::move(write)] {
+        lane = its_lane;
+        bind(label);
+        write();
+    });
+    return label;
 }
 
 std::pair<std::span<const u8>, std::span<const u8>> Emitter::finish()
@@ -118,8 +124,7 @@ std::pair<std::span<const u8>, std::span<const u8>> Emitter::finish()
     section(rare);
     origin_ = places_.rare;
     for (; !out_of_line_.empty(); out_of_line_.pop_front()) {
-        bind(out_of_line_.front().first);
-        out_of_line_.front().second();
+        out_of_line_.front()();
     }
     rare->setOffset(places_.rare - places_.common);
     holder_.resolveUnresolvedLinks();

@@ -46,19 +46,24 @@ struct Routines {
     /// Returns in RAX the code for the block at RIP, which is `no_host_code` if it is not at hand.
     const void* find_block = nullptr;
     const void* list_branch = nullptr;  ///< See ExitCode.
-    BySize load{};                      ///< See HitCode.
-    BySize store{};
     const void* materialise_flags = nullptr;
     /// By PendingFlags::operation. Each gives the host the guest's flags, except for AF.
     std::array<const void*, PendingFlags::operations> repeat_flags{};
-    /// Each times the conditional jumps that have one Cost and go one way. They are added as
-    /// needed.
+
+    /// It times the conditional jumps that have one Cost and go one way.
     struct ConditionalJump {
         Cost cost;
         bool taken = false;
         const void* code = nullptr;
     };
-    std::vector<ConditionalJump> conditional_jumps;
+
+    /// See HitCode.
+    struct Timing {
+        BySize load{};
+        BySize store{};
+        std::vector<ConditionalJump> conditional_jumps;  ///< They are added as needed.
+    };
+    std::array<Timing, 2> timing;  ///< By Emitter::lane.
 };
 
 /// Assembles one piece of host code, of which the part that rarely runs has a place of its own.
@@ -73,6 +78,12 @@ public:
 
     const TranslationContext& context;
     Routines& routines;
+
+    /// Which pipeline the pinned registers belong to: the core's own, or with 1 the baseline.
+    unsigned lane = 0;
+    Pipeline& pipeline() const { return lane == 0 ? context.pipeline : context.baseline->pipeline(); }
+    Routines::Timing& timing_routines() const { return routines.timing.at(lane); }
+    bool sums_waits() const { return lane == 0 && context.sums_waits(); }
 
     /// Returns a memory operand for an object of the simulator. It may clobber R11, and it
     /// preserves the host's flags.
@@ -141,7 +152,7 @@ private:
     const u8* origin_;  ///< Of the part that is being written.
     Thrower thrower_;
     asmjit::CodeHolder holder_;
-    std::deque<std::pair<asmjit::Label, std::function<void()>>> out_of_line_;
+    std::deque<std::function<void()>> out_of_line_;
 };
 
 constexpr bool fits_32_bits(u64 value)

@@ -26,12 +26,13 @@ void keep_later(Emitter& out, const host::Gp& time, const asmjit::Operand& other
 }  // namespace
 
 HitCode::HitCode(Emitter& emitter)
-    : out_(emitter), model_(emitter.context.pipeline.model()), memory_(model_.memory())
+    : out_(emitter), model_(emitter.pipeline().model()), memory_(model_.memory())
 {
 }
 
-void HitCode::write_routines(Emitter& emitter, Routines& routines)
+void HitCode::write_routines(Emitter& emitter)
 {
+    Routines::Timing& routines = emitter.timing_routines();
     for (unsigned size = 0; size < routines.load.size(); ++size) {
         routines.load[size] = emitter.start_routine();
         HitCode(emitter).write_load(1U << size);
@@ -206,7 +207,7 @@ void HitCode::write_store(u32 size)
 void HitCode::write_direction(Emitter& out, bool taken, Ticks slots)
 {
     using tournament::Lesson;
-    PipelineModel& model = out.context.pipeline.model();
+    PipelineModel& model = out.pipeline().model();
     const BranchPredictor& predictor = model.predictor();
     const auto finish_with = [&]<auto method>(Method<method> /*method*/, const host::Gp& time) {
         return out.out_of_line([&out, time] {

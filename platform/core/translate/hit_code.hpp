@@ -8,20 +8,20 @@ namespace tracesim::x86 {
 /// case, a routine calls the method before it has changed anything. The methods are the reference.
 class HitCode {
 public:
-    static void write_routines(Emitter& emitter, Routines& routines);
+    static void write_routines(Emitter& emitter);
 
     template <auto method>
     struct Method {};
 
     /// Returns the routine to call instead of the method, if there is one. It takes the arguments
     /// where the method's thunk would, except that it needs neither the model, `issue` nor `size`.
-    static const void* routine(const Routines& routines, Method<&PipelineModel::load> /*method*/,
+    static const void* routine(const Routines::Timing& routines, Method<&PipelineModel::load> /*method*/,
                                u32 size)
     {
         return of_size(routines.load, size);
     }
 
-    static const void* routine(const Routines& routines, Method<&PipelineModel::store> /*method*/,
+    static const void* routine(const Routines::Timing& routines, Method<&PipelineModel::store> /*method*/,
                                u32 size)
     {
         return of_size(routines.store, size);

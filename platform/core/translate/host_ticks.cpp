@@ -14,7 +14,7 @@ constexpr std::array scratch_registers{host::rdx, host::rcx, host::rax, host::rs
 /// The interpreter reads and writes these fillers to avoid a branch. Emitted code leaves them out.
 bool is_filler(const Emitter& out, const Ticks& place, u8 filler)
 {
-    return &place == &out.context.pipeline.model().ready_times()[filler];
+    return &place == &out.pipeline().model().ready_times()[filler];
 }
 
 }  // namespace

@@ -64,7 +64,11 @@ void write_routines(Emitter& emitter, const Helpers& helpers, Routines& routines
     routines.check = write_helper_call(emitter, helpers.check);
     ExitCode::write_routines(emitter, routines);
     FlagCode::write_routines(emitter, routines);
-    HitCode::write_routines(emitter, routines);
+    HitCode::write_routines(emitter);
+    if (emitter.context.baseline != nullptr) {
+        emitter.lane = 1;
+        HitCode::write_routines(emitter);
+    }
 }
 
 }  // namespace tracesim::x86

@@ -16,14 +16,14 @@ struct EmittingTimer {
     /// While waits are summed, the Accountant may be asked about a branch.
     void note(Ticks Milestones::*milestone, const HostTicks& time) const
     {
-        if (!out.context.sums_waits()) {
+        if (!out.sums_waits()) {
             return;
         }
         if (milestone == &Milestones::issued && may_wait) {
-            out.add(out.at(out.context.pipeline.accountant().waits.for_back_end), time.reg());
+            out.add(out.at(out.pipeline().accountant().waits.for_back_end), time.reg());
         }
         if (is_branch && milestone != &Milestones::started) {
-            out.mov(out.at(out.context.pipeline.milestones().*milestone), time.reg());
+            out.mov(out.at(out.pipeline().milestones().*milestone), time.reg());
         }
     }
 
@@ -73,9 +73,9 @@ asmjit::Operand as_argument(const asmjit::Imm& constant)
 template <auto method>
 bool call_routine(Emitter& out, const HostTicks& /*issue*/, const auto& second, const auto& third,
                   u32 size)
-    requires requires { HitCode::routine(out.routines, HitCode::Method<method>{}, size); }
+    requires requires { HitCode::routine(out.timing_routines(), HitCode::Method<method>{}, size); }
 {
-    const void* const routine = HitCode::routine(out.routines, HitCode::Method<method>{}, size);
+    const void* const routine = HitCode::routine(out.timing_routines(), HitCode::Method<method>{}, size);
     if (routine != nullptr) {
         out.load_arguments({{}, as_argument(second), as_argument(third)});
         out.call_to(routine);
@@ -100,12 +100,12 @@ HostTicks call(EmittingTimer& timer, const auto&... arguments)
 /// Emits a wait for the front end, and adds it to the Accountant's sum if that is kept.
 void sum_wait(Emitter& out, const auto& write)
 {
-    const Ticks& sum = out.context.pipeline.accountant().waits.for_front_end;
-    if (out.context.sums_waits()) {
+    const Ticks& sum = out.pipeline().accountant().waits.for_front_end;
+    if (out.sums_waits()) {
         out.sub(out.at(sum), pinned::next_issue);
     }
     write();
-    if (out.context.sums_waits()) {
+    if (out.sums_waits()) {
         out.add(out.at(sum), pinned::next_issue);
     }
 }
@@ -115,11 +115,11 @@ void sum_wait(Emitter& out, const auto& write)
 // The call is in line where the decoders seem to be the rule.
 void write_delivery(Emitter& emitter, Stretch& stretch)
 {
-    const FrontEnd& front_end = emitter.context.pipeline.model().front_end();
+    const FrontEnd& front_end = emitter.pipeline().model().front_end();
     const u32& hint = front_end.hint(stretch.window());
     const asmjit::Label delivered = emitter.newLabel();
     const auto deliver = [&emitter, &front_end, &stretch] {
-        emitter.load_address(host::rcx, &emitter.context.run.delivered);
+        emitter.load_address(host::rcx, &emitter.context.run.delivered.at(emitter.lane));
         emitter.call_method(
             +[](FrontEnd& self, Ticks issue, Stretch& which, Stretch::Times& times) {
                 return self.deliver(issue, which, times);
@@ -145,7 +145,7 @@ void write_delivery(Emitter& emitter, Stretch& stretch)
 void write_wait_for_delivery(Emitter& emitter, unsigned n)
 {
     EmittingTimer timer{emitter};
-    sum_wait(emitter, [&] { wait_for(timer.issue, emitter.context.run.delivered[n]); });
+    sum_wait(emitter, [&] { wait_for(timer.issue, emitter.context.run.delivered.at(emitter.lane)[n]); });
 }
 
 void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects)
@@ -153,8 +153,8 @@ void write_timing(Emitter& emitter, const Instruction& instruction, Position pos
     EmittingTimer timer{emitter, position,
                         (effects & (PipelineModel::needs_window | Effects::irregular)) != 0,
                         (effects & Effects::branched) != 0};
-    if (emitter.context.sums_waits()) {
-        const Accountant& accountant = emitter.context.pipeline.accountant();
+    if (emitter.sums_waits()) {
+        const Accountant& accountant = emitter.pipeline().accountant();
         if (const u64 rounding = accountant.rounding_of(instruction.cost); rounding != 0) {
             emitter.add(emitter.at(accountant.waits.rounding), rounding);
         }
@@ -163,7 +163,7 @@ void write_timing(Emitter& emitter, const Instruction& instruction, Position pos
         }
     }
     const HostTicks done =
-        emitter.context.pipeline.model().time_instruction(timer, instruction, effects);
+        emitter.pipeline().model().time_instruction(timer, instruction, effects);
     if (timer.is_branch) {
         emitter.mov(host::r8, done.reg());
     }
@@ -173,12 +173,12 @@ void write_branch_timing(Emitter& emitter, const Instruction& branch)
 {
     EmittingTimer timer{emitter};
     const HostTicks done(timer.allocator, host::r8);
-    emitter.context.pipeline.model().time_branch(timer, branch, true, done);
+    emitter.pipeline().model().time_branch(timer, branch, true, done);
 }
 
 void write_jump_timing(Emitter& emitter, const Instruction& jump, bool taken)
 {
-    auto& known = emitter.routines.conditional_jumps;
+    auto& known = emitter.timing_routines().conditional_jumps;
     Cost cost = jump.cost;
     cost.decoding = {};
     const auto found = std::ranges::find_if(known, [&](const Routines::ConditionalJump& each) {
@@ -198,16 +198,52 @@ void write_jump_timing(Emitter& emitter, const Instruction& jump, bool taken)
 
 void write_aftermath(Emitter& emitter, const Instruction& branch)
 {
-    Pipeline& pipeline = emitter.context.pipeline;
+    Pipeline& pipeline = emitter.pipeline();
     emitter.lea(host::rax, host::ptr(pinned::next_issue, -branch.cost.slots));
     emitter.sub(host::rax, emitter.at(pipeline.milestones().issued));
     emitter.add(emitter.at(pipeline.accountant().waits.for_front_end), host::rax);
 }
 
+void write_for_baseline(Emitter& emitter, const Instruction& instruction, Position position, u32 effects, const std::function<void()>& write)
+{
+    if (emitter.context.baseline == nullptr) {
+        return;
+    }
+    BaselinePipeline& baseline = *emitter.context.baseline;
+    const Pipeline& observed = emitter.context.pipeline;
+    const auto distance = [](const void* from, const void* to) {
+        return static_cast<std::int32_t>(reinterpret_cast<u64>(to) - reinterpret_cast<u64>(from));
+    };
+    const Effects& executed = emitter.context.cpu.effects;
+    for (const auto& [bit, access] : {std::pair{Effects::loaded, &Effects::load}, {Effects::stored, &Effects::store}}) {
+        if ((effects & bit) != 0) {
+            emitter.mov(host::rax, emitter.at((executed.*access).linear));
+            emitter.mov(emitter.at((baseline.effects().*access).linear), host::rax);
+            emitter.mov(host::rax, emitter.at((executed.*access).physical));
+            emitter.mov(emitter.at((baseline.effects().*access).physical), host::rax);
+        }
+    }
+    if (timed_effects_of(effects) != 0) {
+        emitter.mov(emitter.at(baseline.effects().bits), effects);
+    }
+    emitter.store_constant(cursor_at(position).cloneAdjusted(distance(observed.clock().cursor, &baseline.addresses()[observed.place()])), instruction.address.value);
+
+    const auto change_lane = [&](unsigned lane, std::int32_t bytes) {
+        store_clock(emitter);
+        emitter.add(pinned::model, bytes);
+        emitter.add(pinned::cursor, bytes);
+        emitter.lane = lane;
+        load_clock(emitter);
+    };
+    change_lane(1, distance(&observed, &baseline.pipeline()));
+    write();
+    change_lane(0, distance(&baseline.pipeline(), &observed));
+}
+
 void load_clock(Emitter& emitter)
 {
     if (!emitter.context.timing.flat) {
-        const PipelineClock& clock = emitter.context.pipeline.clock();
+        const PipelineClock& clock = emitter.pipeline().clock();
         emitter.mov(pinned::last_retire, emitter.at(clock.last_retire));
         emitter.mov(pinned::next_issue, emitter.at(clock.next_issue));
     }
@@ -216,7 +252,7 @@ void load_clock(Emitter& emitter)
 void store_clock(Emitter& emitter)
 {
     if (!emitter.context.timing.flat) {
-        const PipelineClock& clock = emitter.context.pipeline.clock();
+        const PipelineClock& clock = emitter.pipeline().clock();
         emitter.mov(emitter.at(clock.last_retire), pinned::last_retire);
         emitter.mov(emitter.at(clock.next_issue), pinned::next_issue);
     }

@@ -37,7 +37,7 @@ auto thunk_for(Ticks (PipelineModel::* /*method*/)(Parameters...))
 template <auto method>
 void call_model(Emitter& out, std::initializer_list<asmjit::Operand> arguments)
 {
-    out.call_method(thunk_for<method>(method), &out.context.pipeline.model(), arguments);
+    out.call_method(thunk_for<method>(method), &out.pipeline().model(), arguments);
 }
 
 /// The method's first argument is `issue`, and the others are in their registers.
@@ -49,6 +49,10 @@ void jump_to_method(Emitter& out)
     out.mov(host::rax, thunk_for<method>(method));
     out.jmp(host::rax);
 }
+
+/// If there is a baseline, emits `write` with the pinned registers on its lane. Before that, the
+/// baseline gets these effects and the instruction's address.
+void write_for_baseline(Emitter& emitter, const Instruction& instruction, Position position, u32 effects, const std::function<void()>& write);
 
 /// These copy the times of the PipelineClock to and from their pinned registers.
 void load_clock(Emitter& emitter);

@@ -17,9 +17,9 @@ struct TranslatedRun {
     u32 watched_effects = 0;
     bool has_guest_mxcsr = false;      ///< The host's MXCSR stands in for the guest's.
     Pipeline::Cursor last_cursor = 0;  ///< No block starts that would take the cursor further.
-    Stretch::Times delivered{};
     u64 context = 0;  ///< A copy of BlockCache::context.
     u64 ring = 0;
+    std::array<Stretch::Times, 2> delivered{};  ///< By Emitter::lane.
 
     /// For the branches that the tally lists. The number of one is this plus the steps in the
     /// cursor, and its cycle is `first_cycle` plus the pipeline's time, or with flat timing plus

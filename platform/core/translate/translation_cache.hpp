@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/core/baseline_pipeline.hpp"
 #include "platform/core/decode/block_cache.hpp"
 #include "platform/core/timing/tally_builder.hpp"
 #include "platform/core/translate/translated_run.hpp"
@@ -18,6 +19,7 @@ struct TranslationContext {
     TallyBuilder& tally;
     const TimingConfig& timing;
     TranslatedRun& run;
+    BaselinePipeline* baseline = nullptr;  ///< It lies near `pipeline`.
 
     /// All that a tally has asked for so far. It never shrinks, since a guest that multiplexes its
     /// counters would otherwise flush the translations each time.
@@ -68,7 +70,10 @@ public:
     /// The front end forgets that it has delivered `next`, and those behind it.
     void take_back(const Instruction* next)
     {
-        context_.pipeline.model().front_end().take_back(next, run_.delivered);
+        context_.pipeline.model().front_end().take_back(next, run_.delivered[0]);
+        if (context_.baseline != nullptr) {
+            context_.baseline->pipeline().model().front_end().take_back(next, run_.delivered[1]);
+        }
     }
 
     /// During `run`, call this before a handler.
@@ -79,6 +84,12 @@ public:
             context_.cpu.registers.floats.mxcsr = _mm_getcsr();
             _mm_setcsr(mxcsr_bits::initial);
         }
+    }
+
+    void add_baseline(BaselinePipeline& baseline)
+    {
+        context_.baseline = &baseline;
+        flush();
     }
 
     /// Drops all translations, as a change of the timing model requires.

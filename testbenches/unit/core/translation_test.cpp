@@ -163,7 +163,13 @@ public:
                                   not_taken_branches, mispredicts, loads, code_from_l1});
         });
         lists_branches_ = random_() % 3 == 0;
-        counts_lost_slots_ = random_() % 4 == 0;
+        const bool has_baseline = !x86::TimingConfig(profile).flat && random_() % 4 == 0;
+        if (has_baseline) {
+            core_.start_baseline(false, [this](const x86::BaselineStep& step) {
+                baseline_digest_ = (baseline_digest_ * 31 + step.address.value) * 31 + step.cycles.value;
+            });
+        }
+        counts_lost_slots_ = !has_baseline && random_() % 3 == 0;
     }
 
     std::vector<u64> run()
@@ -269,7 +275,7 @@ private:
             const x86::Stop stop = core_.run(1 + random_() % 200);
             see(stop.reason, stop.fault.vector, registers.rip.value, registers.rflags(),
                 registers.general, registers.floats.ymm_high, registers.floats.mxcsr,
-                core_.now().value, core_.instructions_retired(), core_.steps());
+                core_.now().value, core_.instructions_retired(), core_.steps(), baseline_digest_);
             const auto next = program_.starts.upper_bound(registers.rip.value);
             if (stop.reason == x86::StopReason::system_call || next == program_.starts.end()) {
                 return;
@@ -306,6 +312,7 @@ private:
     bool lists_branches_ = false;
     bool counts_lost_slots_ = false;
     model::EventCounts totals_;
+    u64 baseline_digest_ = 0;
     std::vector<u64> seen_;
 };
 
