@@ -39,7 +39,8 @@ public:
     {
         const Ticks* time = pipeline_.clock().cursor;
         for (u64 step = pipeline_.place(); step < place; ++step, ++time) {
-            if (const u64 cycles = time[0] / ticks_per_cycle - time[-1] / ticks_per_cycle; cycles != 0) {
+            if (const u64 cycles = time[0] / ticks_per_cycle - time[-1] / ticks_per_cycle;
+                cycles != 0) {
                 watcher_({.address = addresses_[step], .cycles = {cycles}});
             }
         }

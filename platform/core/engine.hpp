@@ -38,7 +38,8 @@ public:
     void watch_instructions(InstructionWatcher watcher);
     void start_baseline(bool wants_events, BaselineWatcher watcher)
     {
-        translations_.add_baseline(baseline_.emplace(timing_, cpu_.mmu, *package_, pipeline_, wants_events, std::move(watcher)));
+        translations_.add_baseline(baseline_.emplace(timing_, cpu_.mmu, *package_, pipeline_,
+                                                     wants_events, std::move(watcher)));
     }
     Cycles baseline_now() const { return baseline_ ? baseline_->now() : Cycles{}; }
     void watch_stream(StreamWatcher& watcher) { stream_ = &watcher; }

@@ -38,7 +38,8 @@ bool Engine::can_translate_watched()
 {
     constexpr u64 out_of_reach = 1 << 28;
     if (baseline_) {
-        return stream_ == nullptr && !timing_.flat && baseline_->suits_translation() && !pipeline_.accountant().is_working();
+        return stream_ == nullptr && !timing_.flat && baseline_->suits_translation() &&
+               !pipeline_.accountant().is_working();
     }
     return stream_ == nullptr &&
            pipeline_.accountant().can_leave_to_translation(pipeline_.clock().next_issue) &&

@@ -7,4 +7,4 @@ target_link_libraries(benchmark PRIVATE
 target_compile_definitions(benchmark PRIVATE
     TRACESIM="$<TARGET_FILE:tracesim>" BILLION_EVENTS="${CMAKE_CURRENT_SOURCE_DIR}/billion.scenario"
     GUESTS="${CMAKE_CURRENT_BINARY_DIR}/guests")
-add_dependencies(benchmark tracesim orbits pointers rewriter)
+add_dependencies(benchmark tracesim orbits pointers rewriter stencil)

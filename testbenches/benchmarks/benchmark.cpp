@@ -35,7 +35,7 @@ int main(int argc, char** argv)
             throw std::runtime_error(fmt::format("the parts are {}", fmt::join(names, ", ")));
         }
         const Scratch scratch;
-        write_text(scratch);
+        write_inputs(scratch);
         bool all_met = true;
         for (const std::string& name : chosen) {
             all_met &= parts.at(name)(scratch);

@@ -4,7 +4,7 @@
 namespace tracesim::test {
 namespace {
 
-constexpr double longest_against_qemu = 5;
+constexpr double longest_against_qemu = 1;
 constexpr double longest_restart_seconds = 2;
 constexpr double guest_megabytes = 1074, most_megabytes_beside_it = 300;
 

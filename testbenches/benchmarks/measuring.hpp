@@ -84,14 +84,14 @@ inline bool verdict(const std::string& line, bool met)
     return met;
 }
 
-// Each prints its figures, and returns whether they meet their targets. The folder has a file
-// "text".
+// Each prints its figures, and returns whether they meet their targets. The folder has the files of
+// `write_inputs`.
 
 // programs.cpp
 /// Adds it to those that the tables are limited to. False if there is no such program.
 bool choose_program(const std::string& name);
 Words lua_work(int turns);
-void write_text(const Scratch& scratch);
+void write_inputs(const Scratch& scratch);
 bool measure_speed(const Scratch& scratch);
 bool measure_costs(const Scratch& scratch);
 bool measure_processors(const Scratch& scratch);

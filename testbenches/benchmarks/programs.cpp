@@ -11,15 +11,21 @@ constexpr double longest_start_seconds = 0.3;
 constexpr double most_extra_mb = 150;
 constexpr double most_trace_cost = 0.25;
 constexpr double most_check_cost = 0.1;
+constexpr double most_counting_cost = 1.3;
 
 const Words counting{TRACESIM, "stat", "--"};
 const Words only_tracing{TRACESIM, "record", "-e", "intel_pt//u", "--"};
-const Words cachegrind{"valgrind", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes",
-                       "--cachegrind-out-file=/dev/null"};
+const Words cachegrind{"valgrind",
+                       "--tool=cachegrind",
+                       "--cache-sim=yes",
+                       "--branch-sim=yes",
+                       "--cachegrind-out-file=/dev/null",
+                       "--trace-children=yes"};
 
 struct Workload {
     std::string name;
     Words command;
+    bool was_tuned_on = true;
 };
 
 std::vector<Workload> all_workloads()
@@ -40,26 +46,41 @@ std::vector<Workload> all_workloads()
           "d.values())))"}},
         {"pointers", {GUESTS "/pointers"}},
         {"orbits", {GUESTS "/orbits"}},
+        {"gcc", {"gcc", "-O2", "-S", "functions.c"}, false},
+        {"luajit",
+         {"luajit", "-e",
+          "local t, s = {}, 0 for i = 1, 3000000 do local k = i * 7919 % 5003 t[k] = {x = i, y = k "
+          "/ 3} "
+          "s = s + math.sqrt(t[k].x + t[k].y) end print(s)"},
+         false},
+        {"stencil", {GUESTS "/stencil"}, false},
     };
 }
 
-/// One way to run tracesim, and its speed against cachegrind's on each program.
+/// One way to run tracesim, and a ratio of times for each program.
 struct Mode {
     const char* name;
+    Words tool;
     double target;
+    double lowest_target = 0;
     std::vector<double> ratios;
 
-    bool judge() const
+    double mean() const
     {
         double logarithms = 0;
         for (const double ratio : ratios) {
             logarithms += std::log(ratio);
         }
-        const double mean = std::exp(logarithms / static_cast<double>(ratios.size()));
-        const double lowest = std::ranges::min(ratios);
-        return verdict(fmt::format("{}: geometric mean {:.2f}, target {}; lowest {:.2f}, target {}",
-                                   name, mean, target, lowest, target / 2),
-                       mean >= target && lowest >= target / 2);
+        return std::exp(logarithms / static_cast<double>(ratios.size()));
+    }
+
+    std::string summary() const
+    {
+        const auto [lowest, highest] = std::ranges::minmax(ratios);
+        return fmt::format("{}: geometric mean {:.2f}, from {:.2f} to {:.2f}; target {}{}", name,
+                           mean(), lowest, highest, target,
+                           lowest_target == 0 ? ""
+                                              : fmt::format(", and none below {}", lowest_target));
     }
 };
 
@@ -77,6 +98,84 @@ double cost_of(const Words& tool, const Words& other, const Words& command, cons
     Series base(other, command);
     run_in_turns({&measured, &base}, scratch);
     return measured.seconds() / base.seconds() - 1;
+}
+
+bool measure_group(const std::vector<Workload>& group, const Scratch& scratch)
+{
+    // The first are cachegrind's time over theirs, and the others their time over that of the
+    // first.
+    std::array<Mode, 3> speeds{
+        {{"Full timing", sampling, 1.1, 0.8},
+         {"With PT", tracing, 0.8},
+         {"Flat timing", with_option(sampling, "--set=sim.timing=flat"), 3}}};
+    std::array<Mode, 3> costs{
+        {{"stat", counting, most_counting_cost},
+         {"--topdown", with_option(counting, "--topdown"), most_counting_cost},
+         {"--truth", with_option(sampling, "--truth"), most_counting_cost}}};
+    fmt::print("{:18}{:-^25}{:-^21}{:-^24}{:-^16}\n", "", " seconds ", " x cachegrind ",
+               " time over full ", " MB ");
+    fmt::print("{:9}{:>9}{:>7}{:>11}{:>7}{:>7}{:>7}{:>7}{:>8}{:>8}{:>8}{:>8}{:>8}\n", "program",
+               "millions", "native", "cachegrind", "full", "full", "PT", "flat", "stat", "topdown",
+               "truth", "native", "ours");
+    double extra_mb = 0;
+    for (const Workload& workload : group) {
+        const Words& command = workload.command;
+        const auto series_of = [&](const std::array<Mode, 3>& modes) {
+            return std::array{Series(modes[0].tool, command), Series(modes[1].tool, command),
+                              Series(modes[2].tool, command)};
+        };
+        Series native({}, command);
+        Series peer(cachegrind, command);
+        std::array ours = series_of(speeds);
+        std::array counted = series_of(costs);
+        auto& [full, traced, flat] = ours;
+        auto& [stat, top_down, truth] = counted;
+        run_in_turns({&native, &peer, &full, &traced, &flat, &stat, &top_down, &truth}, scratch);
+        fmt::print("{:9}{:9.0f}{:7.2f}{:11.2f}{:7.2f}", workload.name,
+                   full.number_after(") from ") / 1e6, native.seconds(), peer.seconds(),
+                   full.seconds());
+        double megabytes = 0;
+        for (std::size_t mode = 0; mode < speeds.size(); ++mode) {
+            // By time, since glibc picks other routines for cachegrind's CPU and the counts differ.
+            fmt::print("{:7.2f}",
+                       speeds[mode].ratios.emplace_back(peer.seconds() / ours[mode].seconds()));
+            megabytes = std::max(megabytes, ours[mode].megabytes());
+        }
+        for (std::size_t mode = 0; mode < costs.size(); ++mode) {
+            fmt::print("{:8.2f}",
+                       costs[mode].ratios.emplace_back(counted[mode].seconds() / full.seconds()));
+        }
+        fmt::print("{:8.0f}{:8.0f}\n", native.megabytes(), megabytes);
+        std::fflush(stdout);
+        extra_mb = std::max(extra_mb, megabytes - native.megabytes());
+    }
+    fmt::print("\n");
+    bool met = true;
+    for (const Mode& mode : speeds) {
+        met &= verdict(mode.summary(), mode.mean() >= mode.target &&
+                                           std::ranges::min(mode.ratios) >= mode.lowest_target);
+    }
+    for (const Mode& mode : costs) {
+        met &= verdict(mode.summary(), mode.mean() <= mode.target);
+    }
+    return verdict(
+               fmt::format("Most extra memory {:.0f} MB, target {} MB", extra_mb, most_extra_mb),
+               extra_mb <= most_extra_mb) &&
+           met;
+}
+
+/// Small functions with loops, in C.
+std::string functions_in_c()
+{
+    std::string source;
+    for (int n = 1; n <= 20; ++n) {
+        source +=
+            fmt::format("long f{0}(long* a, long n) {{ long s = 0; for (long i = 0; i < n; ++i) {{ "
+                        "if (a[i] % {0} == 1) s += a[i] * i; else a[i] ^= s >> {0}; "
+                        "for (int j = 0; j < {0}; ++j) s += a[j] / (i + j + 1); }} return s; }}\n",
+                        n);
+    }
+    return source;
 }
 
 }  // namespace
@@ -97,8 +196,8 @@ bool choose_program(const std::string& name)
     return chosen_workloads.size() > before;
 }
 
-/// Words of a made-up language, some far more common than others.
-void write_text(const Scratch& scratch)
+/// "text" has words of a made-up language, some far more common than others.
+void write_inputs(const Scratch& scratch)
 {
     std::mt19937_64 random(1);
     Words vocabulary(4000);
@@ -113,44 +212,22 @@ void write_text(const Scratch& scratch)
         text += random() % 12 == 0 ? '\n' : ' ';
     }
     scratch.write("text", text);
+    scratch.write("functions.c", functions_in_c());
 }
 
 bool measure_speed(const Scratch& scratch)
 {
-    fmt::print("{:18}{:-^48}{:-^21}{:-^16}\n", "", " seconds ", " x cachegrind ", " MB ");
-    fmt::print("{:9}{:>9}{:>7}{:>7}{:>13}{:>7}{:>7}{:>7}{:>7}{:>7}{:>7}{:>8}{:>8}\n", "program",
-               "millions", "native", "qemu", "cachegrind", "full", "PT", "flat", "full", "PT",
-               "flat", "native", "ours");
-    std::array<Mode, 3> modes{{{"Full timing", 0.6}, {"With PT", 0.5}, {"Flat timing", 1.2}}};
-    double extra_mb = 0;
-    for (const auto& [name, command] : workloads()) {
-        Series native({}, command);
-        Series qemu({"sh", "-c", R"sh(exec qemu-x86_64 "$(command -v "$0")" "$@")sh"}, command);
-        Series peer(cachegrind, command);
-        std::array ours{Series(sampling, command), Series(tracing, command),
-                        Series(with_option(sampling, "--set=sim.timing=flat"), command)};
-        auto& [full, traced, flat] = ours;
-        run_in_turns({&native, &qemu, &peer, &full, &traced, &flat}, scratch);
-        fmt::print("{:9}{:9.0f}{:7.2f}{:7.2f}{:13.2f}{:7.2f}{:7.2f}{:7.2f}", name,
-                   full.number_after(") from ") / 1e6, native.seconds(), qemu.seconds(),
-                   peer.seconds(), full.seconds(), traced.seconds(), flat.seconds());
-        double megabytes = 0;
-        for (std::size_t mode = 0; mode < modes.size(); ++mode) {
-            // By time, since glibc picks other routines for cachegrind's CPU and the counts differ.
-            const double ratio = peer.seconds() / ours[mode].seconds();
-            fmt::print("{:7.2f}", modes[mode].ratios.emplace_back(ratio));
-            megabytes = std::max(megabytes, ours[mode].megabytes());
+    bool met = true;
+    for (const bool was_tuned_on : {true, false}) {
+        std::vector<Workload> group = workloads();
+        std::erase_if(group,
+                      [&](const Workload& each) { return each.was_tuned_on != was_tuned_on; });
+        if (!group.empty()) {
+            fmt::print("Programs that the simulator was {}tuned on\n", was_tuned_on ? "" : "not ");
+            met &= measure_group(group, scratch);
         }
-        fmt::print("{:8.0f}{:8.0f}\n", native.megabytes(), megabytes);
-        std::fflush(stdout);
-        extra_mb = std::max(extra_mb, megabytes - native.megabytes());
     }
-    fmt::print("\n");
-    const bool fast = std::ranges::count_if(modes, &Mode::judge) == std::ssize(modes);
-    return verdict(
-               fmt::format("Most extra memory {:.0f} MB, target {} MB", extra_mb, most_extra_mb),
-               extra_mb <= most_extra_mb) &&
-           fast;
+    return met;
 }
 
 bool measure_costs(const Scratch& scratch)
@@ -158,7 +235,7 @@ bool measure_costs(const Scratch& scratch)
     fmt::print("{:9}{:>16}{:>28}\n", "program", "PT over stat", "--check over PEBS and PT");
     double trace_cost = -HUGE_VAL;
     double check_cost = -HUGE_VAL;
-    for (const auto& [name, command] : workloads()) {
+    for (const auto& [name, command, was_tuned_on] : workloads()) {
         const double traced = cost_of(only_tracing, counting, command, scratch);
         const double checked = cost_of(with_option(tracing, "--check"), tracing, command, scratch);
         fmt::print("{:9}{:15.0f}%{:27.0f}%\n", name, 100 * traced, 100 * checked);

@@ -199,7 +199,8 @@ Block& BlockCache::build(LinearAddress address, const Frame& frame)
                decode(page.subspan(end), address.page() + end, mode_, timing_)) {
         end += instruction->length;
         append(*instruction, frame.address + (end - 1), instructions_.size() == first);
-        if ((instruction->effects & Effects::ends_block) != 0 || end == page_size || (instructions_.size() - first >= longest_block && !instruction->cost.fuses) ||
+        if ((instruction->effects & Effects::ends_block) != 0 || end == page_size ||
+            (instructions_.size() - first >= longest_block && !instruction->cost.fuses) ||
             has_breakpoint_at(address.page() + end)) {
             break;
         }

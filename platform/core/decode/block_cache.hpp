@@ -24,7 +24,8 @@ using HostCode = void (*)();
 /// The placeholder for a block that has no translation. It returns at once.
 void no_host_code();
 
-/// A run of instructions up to a branch, the end of a page or a limit. The last has Effects::ends_block.
+/// A run of instructions up to a branch, the end of a page or a limit. The last has
+/// Effects::ends_block.
 struct Block {
     const Instruction* first = nullptr;
     const std::byte* bytes = nullptr;  ///< What they were decoded from.

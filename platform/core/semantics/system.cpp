@@ -17,7 +17,9 @@ void no_operation(Cpu& /*cpu*/, const Instruction& /*instruction*/) {}
 void prefetch(Cpu& cpu, const Instruction& instruction)
 {
     const LinearAddress address = linear_address(cpu, instruction);
-    if (const auto physical = cpu.mmu.prefetchable(address)) {
+    const Frame* const known = cpu.mmu.cached_frame(address, 1, Access::read);
+    if (const auto physical = known != nullptr ? known->address + address.page_offset()
+                                               : cpu.mmu.prefetchable(address)) {
         cpu.effects.load = {address, *physical};
         cpu.effects.bits |= Effects::loaded;
     }

@@ -177,7 +177,8 @@ private:
     }
 
     /// Emits `write` for each pipeline that times the instruction.
-    static void on_each_lane(Emitter& out, const Instruction& instruction, Position position, u32 effects, const std::function<void()>& write)
+    static void on_each_lane(Emitter& out, const Instruction& instruction, Position position,
+                             u32 effects, const std::function<void()>& write)
     {
         if (!out.context.timing.flat) {
             write_for_baseline(out, instruction, position, effects, write);
@@ -205,7 +206,9 @@ private:
         if ((effects & Effects::branched) != 0) {
             const bool is_direct = instruction.branch == model::BranchKind::direct_jump ||
                                    instruction.branch == model::BranchKind::direct_call;
-            exits.follow_branch(effects, is_direct ? std::optional(LinearAddress{instruction.immediate}) : std::nullopt);
+            exits.follow_branch(effects, is_direct
+                                             ? std::optional(LinearAddress{instruction.immediate})
+                                             : std::nullopt);
             return;
         }
         exits.check_bounds(effects, is_stored);
@@ -221,7 +224,8 @@ private:
         on_each_lane(out_, jump, position_, jump.effects, [&] { deliver(jump); });
         const auto write_path = [&out = out_, &jump, position = position_](bool taken) {
             on_each_lane(out, jump, position, 0, [&] { write_jump_timing(out, jump, taken); });
-            ExitCode(out, jump, position).follow_branch(jump.effects | (taken ? 0 : u32{Effects::not_taken}),
+            ExitCode(out, jump, position)
+                .follow_branch(jump.effects | (taken ? 0 : u32{Effects::not_taken}),
                                taken ? LinearAddress{jump.immediate} : jump.next_address());
         };
         const bool mostly_taken =

@@ -81,7 +81,10 @@ public:
 
     /// Which pipeline the pinned registers belong to: the core's own, or with 1 the baseline.
     unsigned lane = 0;
-    Pipeline& pipeline() const { return lane == 0 ? context.pipeline : context.baseline->pipeline(); }
+    Pipeline& pipeline() const
+    {
+        return lane == 0 ? context.pipeline : context.baseline->pipeline();
+    }
     Routines::Timing& timing_routines() const { return routines.timing.at(lane); }
     bool sums_waits() const { return lane == 0 && context.sums_waits(); }
 

@@ -15,14 +15,14 @@ public:
 
     /// Returns the routine to call instead of the method, if there is one. It takes the arguments
     /// where the method's thunk would, except that it needs neither the model, `issue` nor `size`.
-    static const void* routine(const Routines::Timing& routines, Method<&PipelineModel::load> /*method*/,
-                               u32 size)
+    static const void* routine(const Routines::Timing& routines,
+                               Method<&PipelineModel::load> /*method*/, u32 size)
     {
         return of_size(routines.load, size);
     }
 
-    static const void* routine(const Routines::Timing& routines, Method<&PipelineModel::store> /*method*/,
-                               u32 size)
+    static const void* routine(const Routines::Timing& routines,
+                               Method<&PipelineModel::store> /*method*/, u32 size)
     {
         return of_size(routines.store, size);
     }

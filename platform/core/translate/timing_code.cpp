@@ -75,7 +75,8 @@ bool call_routine(Emitter& out, const HostTicks& /*issue*/, const auto& second, 
                   u32 size)
     requires requires { HitCode::routine(out.timing_routines(), HitCode::Method<method>{}, size); }
 {
-    const void* const routine = HitCode::routine(out.timing_routines(), HitCode::Method<method>{}, size);
+    const void* const routine =
+        HitCode::routine(out.timing_routines(), HitCode::Method<method>{}, size);
     if (routine != nullptr) {
         out.load_arguments({{}, as_argument(second), as_argument(third)});
         out.call_to(routine);
@@ -145,7 +146,8 @@ void write_delivery(Emitter& emitter, Stretch& stretch)
 void write_wait_for_delivery(Emitter& emitter, unsigned n)
 {
     EmittingTimer timer{emitter};
-    sum_wait(emitter, [&] { wait_for(timer.issue, emitter.context.run.delivered.at(emitter.lane)[n]); });
+    sum_wait(emitter,
+             [&] { wait_for(timer.issue, emitter.context.run.delivered.at(emitter.lane)[n]); });
 }
 
 void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects)
@@ -162,8 +164,7 @@ void write_timing(Emitter& emitter, const Instruction& instruction, Position pos
             emitter.sub(emitter.at(accountant.waits.for_back_end), pinned::next_issue);
         }
     }
-    const HostTicks done =
-        emitter.pipeline().model().time_instruction(timer, instruction, effects);
+    const HostTicks done = emitter.pipeline().model().time_instruction(timer, instruction, effects);
     if (timer.is_branch) {
         emitter.mov(host::r8, done.reg());
     }
@@ -204,7 +205,8 @@ void write_aftermath(Emitter& emitter, const Instruction& branch)
     emitter.add(emitter.at(pipeline.accountant().waits.for_front_end), host::rax);
 }
 
-void write_for_baseline(Emitter& emitter, const Instruction& instruction, Position position, u32 effects, const std::function<void()>& write)
+void write_for_baseline(Emitter& emitter, const Instruction& instruction, Position position,
+                        u32 effects, const std::function<void()>& write)
 {
     if (emitter.context.baseline == nullptr) {
         return;
@@ -215,7 +217,8 @@ void write_for_baseline(Emitter& emitter, const Instruction& instruction, Positi
         return static_cast<std::int32_t>(reinterpret_cast<u64>(to) - reinterpret_cast<u64>(from));
     };
     const Effects& executed = emitter.context.cpu.effects;
-    for (const auto& [bit, access] : {std::pair{Effects::loaded, &Effects::load}, {Effects::stored, &Effects::store}}) {
+    for (const auto& [bit, access] :
+         {std::pair{Effects::loaded, &Effects::load}, {Effects::stored, &Effects::store}}) {
         if ((effects & bit) != 0) {
             emitter.mov(host::rax, emitter.at((executed.*access).linear));
             emitter.mov(emitter.at((baseline.effects().*access).linear), host::rax);
@@ -226,7 +229,9 @@ void write_for_baseline(Emitter& emitter, const Instruction& instruction, Positi
     if (timed_effects_of(effects) != 0) {
         emitter.mov(emitter.at(baseline.effects().bits), effects);
     }
-    emitter.store_constant(cursor_at(position).cloneAdjusted(distance(observed.clock().cursor, &baseline.addresses()[observed.place()])), instruction.address.value);
+    emitter.store_constant(cursor_at(position).cloneAdjusted(distance(
+                               observed.clock().cursor, &baseline.addresses()[observed.place()])),
+                           instruction.address.value);
 
     const auto change_lane = [&](unsigned lane, std::int32_t bytes) {
         store_clock(emitter);

@@ -52,7 +52,8 @@ void jump_to_method(Emitter& out)
 
 /// If there is a baseline, emits `write` with the pinned registers on its lane. Before that, the
 /// baseline gets these effects and the instruction's address.
-void write_for_baseline(Emitter& emitter, const Instruction& instruction, Position position, u32 effects, const std::function<void()>& write);
+void write_for_baseline(Emitter& emitter, const Instruction& instruction, Position position,
+                        u32 effects, const std::function<void()>& write);
 
 /// These copy the times of the PipelineClock to and from their pinned registers.
 void load_clock(Emitter& emitter);

@@ -17,7 +17,7 @@ struct TranslatedRun {
     u32 watched_effects = 0;
     bool has_guest_mxcsr = false;      ///< The host's MXCSR stands in for the guest's.
     Pipeline::Cursor last_cursor = 0;  ///< No block starts that would take the cursor further.
-    u64 context = 0;  ///< A copy of BlockCache::context.
+    u64 context = 0;                   ///< A copy of BlockCache::context.
     u64 ring = 0;
     std::array<Stretch::Times, 2> delivered{};  ///< By Emitter::lane.
 

@@ -1,5 +1,6 @@
-foreach(name IN ITEMS pointers orbits rewriter)
+foreach(name IN ITEMS pointers orbits rewriter stencil)
     add_executable(${name} ${name}.c)
     target_compile_options(${name} PRIVATE -O2 -Wall -Wextra)
     target_link_libraries(${name} PRIVATE m)
 endforeach()
+target_compile_options(stencil PRIVATE -O3 -mavx2 -mfma)

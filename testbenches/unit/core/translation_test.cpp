@@ -166,7 +166,8 @@ public:
         const bool has_baseline = !x86::TimingConfig(profile).flat && random_() % 4 == 0;
         if (has_baseline) {
             core_.start_baseline(false, [this](const x86::BaselineStep& step) {
-                baseline_digest_ = (baseline_digest_ * 31 + step.address.value) * 31 + step.cycles.value;
+                baseline_digest_ =
+                    (baseline_digest_ * 31 + step.address.value) * 31 + step.cycles.value;
             });
         }
         counts_lost_slots_ = !has_baseline && random_() % 3 == 0;
@@ -294,14 +295,6 @@ private:
                                      {reinterpret_cast<const char*>(&values), sizeof values})),
          ...);
         seen_.push_back(digest);
-        if (getenv("DBG")) {
-            const auto& r = core_.registers();
-            printf("%zu %lx n=%zu rip %lx now %lu fl %lx mx %x g %zx x %zx | %s\n",
-                   seen_.size() - 1, digest, sizeof...(values), r.rip.value, core_.now().value,
-                   r.rflags(), r.floats.mxcsr,
-                   std::hash<std::string_view>{}({(char*)&r.general, 128}),
-                   std::hash<std::string_view>{}({(char*)&r.floats, 512}), "");
-        }  // DBG
     }
 
     const Program& program_;
@@ -331,17 +324,6 @@ void compare(const Rig::Settings& settings, u64 seed, bool can_translate = true)
     }
     Random random(seed);
     const Program program(random, x86::TimingConfig(profile));
-    if (getenv("DBG")) {
-        if (u64(atoi(getenv("DBG"))) != seed) {
-            return;
-        }
-        for (u64 a : program.starts) {
-            printf("I %lx %s\n", a,
-                   x86::disassemble(std::as_bytes(std::span(program.bytes)).subspan(a - code_start),
-                                    {a}, {})
-                       .c_str());
-        }
-    }  // DBG
     const auto run = [&](bool translates) {
         profile.set("sim.translate", translates ? "true" : "false");
         RecordedRun recorded(profile, program, seed);
