@@ -111,7 +111,7 @@ private:
     bool can_translate_watched();
     template <bool flat>
     void catch_up(Pipeline::Cursor cursor);
-    void settle_waits();
+    void settle_waits(bool on_last_instruction);
     const Instruction* rest_of_block();
     template <bool flat>
     const TranslatedRun& run_translated(const Block& block);
@@ -120,7 +120,7 @@ private:
     template <bool flat>
     static Helpers helpers();
     bool add_to_tally(const Instruction& instruction, model::EventSet already_counted);
-    void take_back_rest_of_block(const Instruction* first);
+    void uncount_rest_of_block(const Instruction* first);
     model::EventSet events_of(const Instruction& instruction);
     model::Branch branch_of(const Instruction& instruction) const;
 

@@ -36,7 +36,7 @@ const Instruction& Engine::execute()
 // units have nothing due that one run of it could reach.
 bool Engine::can_translate_watched()
 {
-    constexpr u64 out_of_reach = 1 << 28;
+    constexpr u64 out_of_reach = Pipeline::places << 23;  // No step takes 2^23 cycles.
     if (baseline_) {
         return stream_ == nullptr && !timing_.flat && baseline_->suits_translation() &&
                !pipeline_.accountant().is_working();
@@ -52,16 +52,23 @@ void Engine::catch_up(Pipeline::Cursor cursor)
 {
     pipeline_.set_cursor<flat>(cursor);
     if (baseline_) {
+        translations_.unload_guest_mxcsr();
         baseline_->catch_up(pipeline_.place());
     }
 }
 
-/// Adds the events of the waits that translated code has summed to the tally.
-void Engine::settle_waits()
+/// Adds the events of the waits that translated code has summed to the tally. An instruction that
+/// has been timed and ends the run takes them itself, since there may be no tally before it.
+void Engine::settle_waits(bool on_last_instruction)
 {
-    pipeline_.accountant().settle_waits(
-        pipeline_.clock().next_issue,
-        [&](model::Event event, u64 amount) { tally_.count(event) += amount; });
+    const auto add = [&](model::Event event, u64 amount) {
+        if (on_last_instruction) {
+            pipeline_.model().activity().add(event, amount);
+        } else {
+            tally_.count(event) += amount;
+        }
+    };
+    pipeline_.accountant().settle_waits(pipeline_.clock().next_issue, add);
 }
 
 // Resuming the same block avoids decoding a new one wherever the loop happened to stop.
@@ -150,11 +157,10 @@ template <bool flat, bool watched>
     return true;
 }
 
-/// Translated code counts a block's static events as it enters the block, and decodes ahead. If it
-/// stops short of the end, this undoes both for `first` and the instructions after it.
-void Engine::take_back_rest_of_block(const Instruction* first)
+/// Translated code counts a block's static events as it enters the block. If it stops short of the
+/// end, this takes back those of `first` and of the instructions after it.
+void Engine::uncount_rest_of_block(const Instruction* first)
 {
-    translations_.take_back(first);
     if (std::exchange(is_block_counted_, false) && first != nullptr) {
         tally_.subtract(static_counts_from(first));
     }
@@ -187,19 +193,13 @@ const TranslatedRun& Engine::run_translated(const Block& block)
         const Ticks left = bounds_.ticks - std::min(bounds_.ticks, pipeline_.ticks() + 1);
         steps = std::min(steps, left / ticks_per_cycle);
     }
-    translations_.number_from(instructions_retired());
+    translations_.number_from(instructions_retired(), traced_ring());
     is_block_counted_ = translations_.counts_static_events();
     const TranslatedRun& run = translations_.run(block, steps, bounds_.ticks);
-    if (run.has_ended && !thrown_) {
-        // It has been timed, but is not for the tally, which may even be empty.
-        translations_.take_back(run.instruction + 1);
-        pipeline_.accountant().settle_waits(pipeline_.clock().next_issue,
-                                            [&](model::Event event, u64 amount) {
-                                                pipeline_.model().activity().add(event, amount);
-                                            });
-    }
-    take_back_rest_of_block(run.instruction);
-    settle_waits();
+    const bool has_timed_last = run.has_ended && !thrown_;
+    translations_.take_back(has_timed_last ? run.instruction + 1 : run.instruction);
+    uncount_rest_of_block(run.instruction);
+    settle_waits(has_timed_last);
     if (!run.has_ended) {
         catch_up<flat>(run.cursor);
     } else if (thrown_) {
@@ -216,7 +216,7 @@ template <bool flat>
     if (!is_within_bounds(instruction, static_event_set)) {
         return Progress::ended;
     }
-    translations_.number_from(instructions_retired());
+    translations_.number_from(instructions_retired(), traced_ring());
     return Progress::retired;
 }
 
@@ -227,10 +227,10 @@ Helpers Engine::helpers()
     const auto interpret = [](Environment& self, const Instruction& instruction,
                               Pipeline::Cursor cursor, u32 expected) noexcept {
         auto& engine = static_cast<Engine&>(self);
+        engine.translations_.unload_guest_mxcsr();
         engine.catch_up<flat>(cursor);
         engine.helper_instruction_ = &instruction;
-        engine.translations_.unload_guest_mxcsr();
-        engine.settle_waits();
+        engine.settle_waits(false);
         try {
             engine.call_handler(instruction);
         } catch (...) {

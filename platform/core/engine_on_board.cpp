@@ -33,7 +33,8 @@ void Engine::start_on(Board& board, const CoreState& state)
 
 Board& Engine::board()
 {
-    take_back_rest_of_block(helper_instruction_);
+    translations_.take_back(helper_instruction_);
+    uncount_rest_of_block(helper_instruction_);
     flush_tally(current_address_);
     cpu_.effects.bits |= Effects::attention;
     accessed_board_ = true;

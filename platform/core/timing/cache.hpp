@@ -44,7 +44,7 @@ public:
     u64 set_of(u64 line) const { return set_index(line, sets_); }
 
     /// Has the host fetch the line's set.
-    void prepare(u64 line) { __builtin_prefetch(&newest(line)); }
+    void prefetch_on_host(u64 line) { __builtin_prefetch(&newest(line)); }
 
     bool holds(u64 line)
     {

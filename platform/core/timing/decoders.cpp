@@ -77,14 +77,18 @@ Stretch::Stretch(const Instruction& first)
 
 void Stretch::rewind(Decoders& decoders, const TimingConfig& config) const
 {
-    const auto has = [&](u32 bit) { return (situation_ & bit) != 0; };
+    decoders.restart();
     decoders.decoded -= delays_.back() * ticks_per_cycle;
-    decoders.marked = decoders.decoded + ticks_per_cycle - (situation_ & lag_mask);
-    decoders.chunk =
-        has(has_restarted) ? Decoders::none : first_chunk(config) ^ (has(is_in_chunk) ? 0 : 1);
-    decoders.last_instruction = has(repeats) ? address_ : LinearAddress{Decoders::none};
-    decoders.marks = static_cast<u8>(situation_ >> marks_shift);
-    decoders.free = situation_ >> free_shift;
+    set_lag(decoders, situation_.lag);
+    if (situation_.chunk != Situation::Chunk::none) {
+        decoders.chunk =
+            first_chunk(config) + (situation_.chunk == Situation::Chunk::another ? 1 : 0);
+    }
+    if (situation_.repeats) {
+        decoders.last_instruction = address_;
+    }
+    decoders.marks = situation_.marks;
+    decoders.free = situation_.free;
     decoders.window_micro_ops -= micro_ops_;
 }
 
@@ -100,7 +104,7 @@ void Stretch::learn(const Decoders& before, const TimingConfig& config)
         }
         delays_[n] = static_cast<u16>((decoders.decoded - start) / ticks_per_cycle);
     }
-    marked_ = static_cast<std::int16_t>((decoders.marked - start) / ticks_per_cycle);
+    lag_ = lag_of(decoders);
     marks_ = static_cast<u8>(decoders.marks);
     free_ = static_cast<u8>(decoders.free);
     micro_ops_ = static_cast<u8>(decoders.window_micro_ops);

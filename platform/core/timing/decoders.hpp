@@ -5,6 +5,8 @@
 #include "platform/core/instruction/instruction.hpp"
 #include "platform/core/timing/timing_config.hpp"
 
+#include <limits>
+
 namespace tracesim::x86 {
 
 /// How far the predecoder and the decoders have got.
@@ -74,7 +76,7 @@ public:
     /// Does what Decoders::take does for each instruction, and gives the time of each.
     [[gnu::always_inline]] void decode(Decoders& decoders, const TimingConfig& config, Times& times)
     {
-        if (const u32 situation = situation_of(decoders, config); situation != situation_)
+        if (const Situation situation = situation_of(decoders, config); situation != situation_)
             [[unlikely]] {
             situation_ = situation;
             learn(decoders, config);
@@ -84,7 +86,7 @@ public:
             times[n] = start + delays_[n] * ticks_per_cycle;
         }
         decoders.decoded = start + delays_.back() * ticks_per_cycle;
-        decoders.marked = start + marked_ * ticks_per_cycle;
+        set_lag(decoders, lag_);
         decoders.chunk = (address_.value + last_end_) >> config.fetch_bits;
         decoders.last_instruction = address_ + last_start_;
         decoders.marks = marks_;
@@ -96,24 +98,46 @@ public:
     void rewind(Decoders& decoders, const TimingConfig& config) const;
 
 private:
-    // A situation has all of the Decoders that decoding depends on. Its lowest bits are these, and
-    // above them is how far the predecoder lags. That is at most a cycle ahead of `decoded`.
-    enum : u32 { is_in_chunk = 1, has_restarted = 2, repeats = 4, lag_mask = 0xff00 };
-    static constexpr int marks_shift = 16;
-    static constexpr int free_shift = 24;
+    /// All of the Decoders that decoding it depends on.
+    struct Situation {
+        enum class Chunk : u8 { its_first, another, none };
+
+        /// The cycles from `marked` to a cycle after `decoded`, which it never passes.
+        u8 lag = std::numeric_limits<u8>::max();
+        Chunk chunk = Chunk::none;
+        u8 marks = 0;
+        u8 free = 0;
+        bool repeats = false;  ///< Its first instruction is the last that they took.
+
+        bool operator==(const Situation&) const = default;
+    };
 
     u64 first_chunk(const TimingConfig& config) const
     {
         return last_byte_of_first().value >> config.fetch_bits;
     }
 
-    u32 situation_of(const Decoders& decoders, const TimingConfig& config) const
+    Situation situation_of(const Decoders& decoders, const TimingConfig& config) const
     {
-        return (decoders.chunk == first_chunk(config) ? u32{is_in_chunk} : 0) |
-               (decoders.chunk == Decoders::none ? u32{has_restarted} : 0) |
-               (decoders.last_instruction == address_ ? u32{repeats} : 0) |
-               static_cast<u32>(decoders.decoded + ticks_per_cycle - decoders.marked) |
-               decoders.marks << marks_shift | decoders.free << free_shift;
+        using enum Situation::Chunk;
+        return {.lag = lag_of(decoders),
+                .chunk = decoders.chunk == first_chunk(config) ? its_first
+                         : decoders.chunk == Decoders::none    ? none
+                                                               : another,
+                .marks = static_cast<u8>(decoders.marks),
+                .free = static_cast<u8>(decoders.free),
+                .repeats = decoders.last_instruction == address_};
+    }
+
+    static u8 lag_of(const Decoders& decoders)
+    {
+        return static_cast<u8>((decoders.decoded + ticks_per_cycle - decoders.marked) /
+                               ticks_per_cycle);
+    }
+
+    static void set_lag(Decoders& decoders, u8 lag)
+    {
+        decoders.marked = decoders.decoded + ticks_per_cycle - lag * ticks_per_cycle;
     }
 
     void learn(const Decoders& before, const TimingConfig& config);
@@ -128,10 +152,10 @@ private:
     u8 last_start_ = 0;
     u8 last_end_ = 0;
 
-    // What came of the last situation. The times are in cycles from `Decoders::decoded`.
-    u32 situation_ = ~u32{0};
+    // What came of the last situation. The delays are in cycles from `Decoders::decoded`.
+    Situation situation_;
     std::array<u16, longest> delays_{};
-    std::int16_t marked_ = 0;
+    u8 lag_ = 0;
     u8 marks_ = 0;
     u8 free_ = 0;
     u8 micro_ops_ = 0;

@@ -90,7 +90,7 @@ DataAccess MemorySystem::last_store() const
 
 [[gnu::flatten]] Ticks MemorySystem::load_slow(Ticks start, u32 size, u8 site)
 {
-    outer_.prepare(effects_.load.physical.value / cache_line_size);
+    outer_.prefetch_on_host(effects_.load.physical.value / cache_line_size);
     const Tlbs::Found found = tlbs_.translate_data(effects_.load.linear, ++uses_);
     start += translation_delay(found, Requester::load);
     const Request line = request(Requester::load, effects_.load, size, start);

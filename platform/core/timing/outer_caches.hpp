@@ -42,11 +42,11 @@ public:
     CoreCaches& core() { return core_; }
 
     /// The simulator's tables are too large for the host's caches, so it asks for them early.
-    void prepare(u64 line)
+    void prefetch_on_host(u64 line)
     {
-        core_.l2.prepare(line);
-        sharing_.caches.prepare_l3(line);
-        sharing_.caches.prepare_l3(line ^ 1);
+        core_.l2.prefetch_on_host(line);
+        sharing_.caches.prefetch_on_host(line);
+        sharing_.caches.prefetch_on_host(line ^ 1);
     }
 
     /// Serves a miss in either L1. `prefetchers_off` is the value of MSR 1A4H.

@@ -9,7 +9,8 @@
 namespace tracesim::x86 {
 
 /// The rules that give an instruction its retire time. The interpreter and translated code both
-/// come from this one description; timer.hpp explains how to write in it.
+/// come from this one description; timer.hpp explains how to write in it. Neither it nor what it
+/// calls may use floating point, since it can run under the guest's MXCSR.
 ///
 /// Instructions issue in order, as fast as the front end, the width and the window allow. Each
 /// starts when its inputs and its ports are ready. It is done at the start of a cycle, so it

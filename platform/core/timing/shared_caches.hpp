@@ -44,10 +44,10 @@ public:
     CoreCaches& of_core(const TimingConfig& config);
     bool has_several_cores() const { return cores_.size() > 1; }
 
-    void prepare_l3(u64 line)
+    void prefetch_on_host(u64 line)
     {
         if (l3_) {
-            l3_->prepare(line);
+            l3_->prefetch_on_host(line);
         }
     }
     /// Returns whether L3 had the line. After a miss, it is filled.

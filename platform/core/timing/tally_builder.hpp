@@ -75,10 +75,7 @@ public:
         return fits;
     }
 
-    /// Translated code adds the static events of a whole block as it enters the block, and compares
-    /// the sums with the allowances. It adds those of a branch behind the branch.
     u64& count(model::Event event) { return counts_[event]; }
-    u64& allowance(model::Event event) { return allowance_[event]; }
 
     /// Takes back the static events of instructions that translated code counted but did not run.
     void subtract(const StaticCounts& counts)
@@ -98,7 +95,7 @@ public:
     }
 
 private:
-    friend class ExitCode;  // It adds branches too.
+    friend class TallyCode;
 
     model::EventSet counted_;
     model::EventCounts counts_;

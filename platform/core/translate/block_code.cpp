@@ -2,6 +2,7 @@
 
 #include "platform/core/decode/decoder.hpp"
 #include "platform/core/translate/operation_code.hpp"
+#include "platform/core/translate/tally_code.hpp"
 #include "platform/core/translate/timing_code.hpp"
 
 namespace tracesim::x86 {
@@ -79,26 +80,9 @@ private:
     {
         const asmjit::Label interpret_block = ExitCode(out_, *block_.first, position_).side_exit();
         out_.add(pinned::cursor, -position_ * sizeof(Ticks));
-        if (context_.counts_static_events()) {
-            count_static_events(interpret_block);
-        }
+        TallyCode::add_block(out_, block_, interpret_block);
         out_.cmp(pinned::cursor, out_.at(context_.run.last_cursor));
         out_.ja(interpret_block);
-    }
-
-    /// All the counts are added before the first exit. Wherever the block is left early, the engine
-    /// can then take back the counts of the rest of it.
-    void count_static_events(const asmjit::Label& past_horizon)
-    {
-        TallyBuilder& tally = context_.tally;
-        for (std::size_t n = 0; n < static_events.size(); ++n) {
-            out_.add(out_.at(tally.count(static_events[n])), block_.static_counts[n]);
-        }
-        for (const model::Event event : static_events) {
-            out_.mov(host::rax, out_.at(tally.count(event)));
-            out_.cmp(host::rax, out_.at(tally.allowance(event)));
-            out_.ja(past_horizon);
-        }
     }
 
     void write_instruction(const Instruction& instruction, const Decoded& decoded)
@@ -167,7 +151,7 @@ private:
 
     void deliver(const Instruction& instruction)
     {
-        Stretch*& stretch = stretch_.at(out_.lane);
+        Stretch*& stretch = stretch_.at(out_.clock);
         if (stretch == nullptr || &instruction == stretch->end()) {
             stretch = &stretches_.emplace_back(instruction);
             write_delivery(out_, *stretch);
@@ -177,8 +161,8 @@ private:
     }
 
     /// Emits `write` for each pipeline that times the instruction.
-    static void on_each_lane(Emitter& out, const Instruction& instruction, Position position,
-                             u32 effects, const std::function<void()>& write)
+    static void on_each_clock(Emitter& out, const Instruction& instruction, Position position,
+                              u32 effects, const std::function<void()>& write)
     {
         if (!out.context.timing.flat) {
             write_for_baseline(out, instruction, position, effects, write);
@@ -188,7 +172,7 @@ private:
 
     void time(const Instruction& instruction, u32 effects)
     {
-        on_each_lane(out_, instruction, position_, effects, [&] {
+        on_each_clock(out_, instruction, position_, effects, [&] {
             deliver(instruction);
             write_timing(out_, instruction, position_, effects);
             if ((effects & Effects::branched) != 0) {
@@ -221,9 +205,9 @@ private:
     void write_conditional_jump(const Instruction& jump, Condition condition)
     {
         store_effects(jump.effects);
-        on_each_lane(out_, jump, position_, jump.effects, [&] { deliver(jump); });
+        on_each_clock(out_, jump, position_, jump.effects, [&] { deliver(jump); });
         const auto write_path = [&out = out_, &jump, position = position_](bool taken) {
-            on_each_lane(out, jump, position, 0, [&] { write_jump_timing(out, jump, taken); });
+            on_each_clock(out, jump, position, 0, [&] { write_jump_timing(out, jump, taken); });
             ExitCode(out, jump, position)
                 .follow_branch(jump.effects | (taken ? 0 : u32{Effects::not_taken}),
                                taken ? LinearAddress{jump.immediate} : jump.next_address());
@@ -241,7 +225,7 @@ private:
     const TranslationContext& context_;
     const Block& block_;
     std::deque<Stretch>& stretches_;
-    std::array<Stretch*, 2> stretch_{};  ///< By Emitter::lane.
+    std::array<Stretch*, clock_count> stretch_{};
     FlagCode flags_;
     bool is_timed_;
     Position position_ = 0;

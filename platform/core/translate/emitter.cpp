@@ -109,8 +109,8 @@ void Emitter::call_address(u64 address)
 asmjit::Label Emitter::out_of_line(std::function<void()> write)
 {
     const asmjit::Label label = newLabel();
-    out_of_line_.emplace_back([this, label, its_lane = lane, write = std::move(write)] {
-        lane = its_lane;
+    out_of_line_.emplace_back([this, label, its_clock = clock, write = std::move(write)] {
+        clock = its_clock;
         bind(label);
         write();
     });

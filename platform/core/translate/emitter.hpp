@@ -45,7 +45,7 @@ struct Routines {
     const void* check = nullptr;
     /// Returns in RAX the code for the block at RIP, which is `no_host_code` if it is not at hand.
     const void* find_block = nullptr;
-    const void* list_branch = nullptr;  ///< See ExitCode.
+    const void* list_branch = nullptr;  ///< See TallyCode.
     const void* materialise_flags = nullptr;
     /// By PendingFlags::operation. Each gives the host the guest's flags, except for AF.
     std::array<const void*, PendingFlags::operations> repeat_flags{};
@@ -63,7 +63,7 @@ struct Routines {
         BySize store{};
         std::vector<ConditionalJump> conditional_jumps;  ///< They are added as needed.
     };
-    std::array<Timing, 2> timing;  ///< By Emitter::lane.
+    std::array<Timing, clock_count> timing;
 };
 
 /// Assembles one piece of host code, of which the part that rarely runs has a place of its own.
@@ -79,14 +79,14 @@ public:
     const TranslationContext& context;
     Routines& routines;
 
-    /// Which pipeline the pinned registers belong to: the core's own, or with 1 the baseline.
-    unsigned lane = 0;
+    /// Which pipeline the pinned registers belong to.
+    Clock clock = observed_clock;
     Pipeline& pipeline() const
     {
-        return lane == 0 ? context.pipeline : context.baseline->pipeline();
+        return clock == observed_clock ? context.pipeline : context.baseline->pipeline();
     }
-    Routines::Timing& timing_routines() const { return routines.timing.at(lane); }
-    bool sums_waits() const { return lane == 0 && context.sums_waits(); }
+    Routines::Timing& timing_routines() const { return routines.timing.at(clock); }
+    bool sums_waits() const { return clock == observed_clock && context.sums_waits(); }
 
     /// Returns a memory operand for an object of the simulator. It may clobber R11, and it
     /// preserves the host's flags.
@@ -131,6 +131,13 @@ public:
         load_arguments(arguments);
         load_address(host::rdi, object);
         call_to(function);
+    }
+
+    /// time = max(time, other)
+    void keep_later(const host::Gp& time, const asmjit::Operand& other)
+    {
+        emit(host::Inst::kIdCmp, time, other);
+        emit(host::Inst::kIdCmovb, time, other);
     }
 
     void load_address(const host::Gp& target, const void* object);

@@ -1,18 +1,12 @@
 #include "platform/core/translate/exit_code.hpp"
 
+#include "platform/core/translate/tally_code.hpp"
 #include "platform/core/translate/timing_code.hpp"
 
 namespace tracesim::x86 {
 
-void ExitCode::write_routines(Emitter& emitter, Routines& routines)
-{
-    routines.find_block = emitter.start_routine();
-    write_find_block(emitter);
-    routines.list_branch = emitter.start_routine();
-    write_list_branch(emitter);
-}
-
-void ExitCode::write_find_block(Emitter& emitter)
+// BlockCache::find_recent
+void ExitCode::write_routine(Emitter& emitter)
 {
     using Entry = BlockCache::JumpCacheEntry;
     const TranslationContext& context = emitter.context;
@@ -36,51 +30,6 @@ void ExitCode::write_find_block(Emitter& emitter)
     emitter.bind(unknown);
     emitter.mov(host::rax, &no_host_code);
     emitter.ret();
-}
-
-// TallyBuilder::add_branch, for `from` in RSI, `to` in RCX, and `length`, `kind` and `taken` in
-// EDX. It returns with CF clear if the tally is full.
-void ExitCode::write_list_branch(Emitter& out)
-{
-    using model::Branch;
-    constexpr std::size_t bytes = offsetof(Branch, length);
-    static_assert(offsetof(Branch, kind) == bytes + 1 && offsetof(Branch, taken) == bytes + 2 &&
-                  offsetof(Branch, mispredicted) == bytes + 3);
-    const TranslationContext& context = out.context;
-    const TallyBuilder& tally = context.tally;
-    const Branch& first = tally.branches_[0];
-    const asmjit::Label full = out.newLabel();
-    out.mov(host::rdi, out.at(tally.branch_count_));
-    out.cmp(host::rdi, out.at(tally.branch_room_));
-    out.jae(full);
-    out.inc(out.at(tally.branch_count_));
-    out.imul(host::edi, host::edi, sizeof(Branch));
-    out.mov(out.at(first.from, host::rdi), host::rsi);
-    out.mov(out.at(first.to, host::rdi), host::rcx);
-    out.mov(host::rax, pinned::cursor);
-    out.shr(host::rax, std::countr_zero(sizeof(Ticks)));
-    out.add(host::rax, out.at(context.run.first_instruction));
-    out.mov(out.at(first.instruction, host::rdi), host::rax);
-    if (!context.timing.flat) {
-        out.mov(host::eax, out.at(context.cpu.effects.bits));
-        out.and_(host::eax, u32{Effects::mispredicted});
-        out.shl(host::eax, 24 - std::countr_zero(u32{Effects::mispredicted}));
-        out.or_(host::edx, host::eax);
-        out.mov(host::rax, pinned::last_retire);
-        out.shr(host::rax, std::countr_zero(ticks_per_cycle));
-    }
-    out.add(host::rax, out.at(context.run.first_cycle));
-    out.mov(out.at(first.cycle, host::rdi), host::rax);
-    host::Mem four_bytes = out.at(first.length, host::rdi);
-    four_bytes.setSize(sizeof(u32));
-    out.mov(four_bytes, host::edx);
-    out.mov(host::al, out.at(context.run.traced_ring));
-    out.mov(out.at(first.target_ring, host::rdi), host::al);
-    out.stc();
-    out.ret();
-    out.bind(full);
-    out.cmp(out.at(tally.lists_branches_), 1);
-    out.ret();
 }
 
 asmjit::Label ExitCode::side_exit()
@@ -143,7 +92,7 @@ void ExitCode::check_bounds(u32 effects, bool is_stored) const
     out_.bind(within);
 }
 
-// A check does all that is done here in line.
+// Helpers::check counts, lists and accounts for the branch itself, so its path skips that code.
 void ExitCode::follow_branch(u32 effects, std::optional<LinearAddress> target) const
 {
     const TranslationContext& context = out_.context;
@@ -165,22 +114,7 @@ void ExitCode::follow_branch(u32 effects, std::optional<LinearAddress> target) c
         });
         jump_if_in_doubt(effects, check);
     }
-    if (context.watched.lists_branches) {
-        out_.mov(host::rsi, instruction_.address.value);
-        if (!target) {
-            out_.mov(host::rcx, out_.at(context.cpu.registers.rip));
-        } else if (const u64 distance = *target - instruction_.address; fits_32_bits(distance)) {
-            out_.lea(host::rcx, host::ptr(host::rsi, static_cast<std::int32_t>(distance)));
-        } else {
-            out_.mov(host::rcx, target->value);
-        }
-        out_.mov(host::edx, instruction_.length | static_cast<u32>(instruction_.branch) << 8 |
-                                u32{taken} << 16);
-        out_.call_to(out_.routines.list_branch);
-        out_.jnc(check);
-    }
-    (model::branch_events(instruction_.branch, taken, false) & context.watched.events)
-        .for_each([&](model::Event event) { out_.inc(out_.at(context.tally.count(event))); });
+    TallyCode::add_branch(out_, instruction_, taken, target, check);
     if (context.sums_waits() && taken) {
         write_aftermath(out_, instruction_);
     }
@@ -188,17 +122,20 @@ void ExitCode::follow_branch(u32 effects, std::optional<LinearAddress> target) c
     chain(target);
 }
 
-// Within a page the mapping cannot differ, so the jump can be linked to its target for good.
+// A jump within a page can be linked to its target in the same frame, whatever the mapping is
+// later.
 void ExitCode::chain(std::optional<LinearAddress> next) const
 {
     const LinearAddress& rip = out_.context.cpu.registers.rip;
     if (next && next->page() == instruction_.address.page()) {
-        out_.long_().jmp(out_.out_of_line([&out = out_, &rip, next, jump = out_.here()] {
-            out.store_constant(out.at(rip), next->value);
-            out.store_constant(out.at(&out.context.run.unlinked_jump, sizeof(u64)),
-                               reinterpret_cast<u64>(jump));
-            out.ret();
-        }));
+        out_.long_().jmp(out_.out_of_line(
+            [&out = out_, &rip, next, jump = out_.here(), line = instruction_.line] {
+                out.mov(out.at(out.context.run.unlinked_line), line);
+                out.store_constant(out.at(rip), next->value);
+                out.store_constant(out.at(&out.context.run.unlinked_jump, sizeof(u64)),
+                                   reinterpret_cast<u64>(jump));
+                out.ret();
+            }));
         return;
     }
     if (next) {

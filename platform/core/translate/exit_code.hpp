@@ -12,8 +12,8 @@ public:
     {
     }
 
-    /// Emits Routines::find_block and list_branch.
-    static void write_routines(Emitter& emitter, Routines& routines);
+    /// Emits Routines::find_block.
+    static void write_routine(Emitter& emitter);
 
     /// Returns the label of an exit that leaves the instruction to the interpreter. The instruction
     /// must have changed nothing by then.
@@ -30,9 +30,6 @@ public:
     void chain(std::optional<LinearAddress> next) const;
 
 private:
-    static void write_find_block(Emitter& emitter);
-    static void write_list_branch(Emitter& out);
-
     bool needs_check(u32 effects) const;
     void jump_if_in_doubt(u32 effects, const asmjit::Label& check) const;
     void call_check() const;

@@ -17,12 +17,6 @@ constexpr host::Gpq line_entry = host::r9;
 constexpr host::Gpq head_slot = host::r10;  // See find_store_slots.
 constexpr host::Gpq tail_slot = host::rax;
 
-void keep_later(Emitter& out, const host::Gp& time, const asmjit::Operand& other)
-{
-    out.emit(host::Inst::kIdCmp, time, other);
-    out.emit(host::Inst::kIdCmovb, time, other);
-}
-
 }  // namespace
 
 HitCode::HitCode(Emitter& emitter)
@@ -96,8 +90,8 @@ void HitCode::find_store_slots()
 void HitCode::wait_for_port(Ticks& port, Ticks interval)
 {
     out_.mov(host::rcx, out_.at(port));
-    keep_later(out_, host::rcx, pinned::next_issue);
-    keep_later(out_, start, host::rcx);
+    out_.keep_later(host::rcx, pinned::next_issue);
+    out_.keep_later(start, host::rcx);
     out_.add(host::rcx, interval);
     out_.mov(out_.at(port), host::rcx);
     out_.mov(start.r8(), 0);
@@ -137,8 +131,8 @@ void HitCode::write_load(u32 size)
     out_.add(start, memory_.l1_latency_);
     out_.mov(host::rcx, host::ptr(line_entry, offsetof(CacheEntry, arrival)));
     out_.mov(out_.at(memory_.load_arrival_), host::rcx);
-    keep_later(out_, host::rax, host::rcx);
-    keep_later(out_, host::rax, start);
+    out_.keep_later(host::rax, host::rcx);
+    out_.keep_later(host::rax, start);
     out_.mov(out_.at(memory_.load_done_), host::rax);
     out_.ret();
 }
@@ -159,7 +153,7 @@ void HitCode::write_store(u32 size)
         out_.test(first_byte.r8(), granule - 1);
         out_.jnz(other);
     }
-    keep_later(out_, start, host::rcx);
+    out_.keep_later(start, host::rcx);
     note_hit();
     wait_for_port(model_.store_ports_, model_.store_interval_);
 
@@ -249,7 +243,7 @@ void HitCode::write_direction(Emitter& out, bool taken, Ticks slots)
     // PipelineModel::issue_after_branch
     if (taken) {
         out.mov(host::rax, out.at(model.taken_branches_));
-        keep_later(out, host::rax, pinned::next_issue);
+        out.keep_later(host::rax, pinned::next_issue);
         out.lea(host::rcx, host::ptr(host::rax, ticks_per_cycle));
         out.mov(out.at(model.taken_branches_), host::rcx);
     }
@@ -257,7 +251,7 @@ void HitCode::write_direction(Emitter& out, bool taken, Ticks slots)
         out.add(pinned::next_issue, slots);
     }
     if (taken) {
-        keep_later(out, pinned::next_issue, host::rax);
+        out.keep_later(pinned::next_issue, host::rax);
         out.cmp(out.at(model.front_end().uses_decoders()), 0);
         out.jne(finish_with(Method<&PipelineModel::leave_decoders>{}, pinned::next_issue));
     }

@@ -13,8 +13,8 @@ public:
     template <auto method>
     struct Method {};
 
-    /// Returns the routine to call instead of the method, if there is one. It takes the arguments
-    /// where the method's thunk would, except that it needs neither the model, `issue` nor `size`.
+    /// Returns the routine to call instead of the method, if there is one for accesses of that
+    /// size. It takes the second and third arguments where the method's thunk would.
     static const void* routine(const Routines::Timing& routines,
                                Method<&PipelineModel::load> /*method*/, u32 size)
     {
@@ -34,7 +34,8 @@ public:
 private:
     static const void* of_size(const Routines::BySize& routines, u32 size)
     {
-        return std::has_single_bit(size) ? routines.at(std::countr_zero(size)) : nullptr;
+        const auto shift = static_cast<std::size_t>(std::countr_zero(size));
+        return std::has_single_bit(size) && shift < routines.size() ? routines[shift] : nullptr;
     }
 
     explicit HitCode(Emitter& emitter);

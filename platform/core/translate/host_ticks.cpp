@@ -108,14 +108,12 @@ void round_down(HostTicks& time)
 
 void wait_for(HostTicks& time, const HostTicks& other)
 {
-    time.out().cmp(time.reg(), other.reg());
-    time.out().cmovb(time.reg(), other.reg());
+    time.out().keep_later(time.reg(), other.reg());
 }
 
 void wait_for(HostTicks& time, const host::Mem& place)
 {
-    time.out().cmp(time.reg(), place);
-    time.out().cmovb(time.reg(), place);
+    time.out().keep_later(time.reg(), place);
 }
 
 void wait_for(HostTicks& time, Ticks& place)

@@ -55,7 +55,7 @@ private:
     bool scan_bits(asmjit::InstId operation);
     bool test_bit();
 
-    // vector_code.cpp
+    // host_instruction_code.cpp
     bool write_on_host();
     void load_guest_mxcsr();
     void locate_vector(unsigned n);

@@ -4,6 +4,7 @@
 #include "platform/core/translate/exit_code.hpp"
 #include "platform/core/translate/flag_code.hpp"
 #include "platform/core/translate/hit_code.hpp"
+#include "platform/core/translate/tally_code.hpp"
 #include "platform/core/translate/timing_code.hpp"
 
 namespace tracesim::x86 {
@@ -62,11 +63,14 @@ void write_routines(Emitter& emitter, const Helpers& helpers, Routines& routines
     write_entry(emitter);
     routines.interpret = write_helper_call(emitter, helpers.interpret);
     routines.check = write_helper_call(emitter, helpers.check);
-    ExitCode::write_routines(emitter, routines);
+    routines.find_block = emitter.start_routine();
+    ExitCode::write_routine(emitter);
+    routines.list_branch = emitter.start_routine();
+    TallyCode::write_routine(emitter);
     FlagCode::write_routines(emitter, routines);
     HitCode::write_routines(emitter);
     if (emitter.context.baseline != nullptr) {
-        emitter.lane = 1;
+        emitter.clock = baseline_clock;
         HitCode::write_routines(emitter);
     }
 }

@@ -120,7 +120,7 @@ void write_delivery(Emitter& emitter, Stretch& stretch)
     const u32& hint = front_end.hint(stretch.window());
     const asmjit::Label delivered = emitter.newLabel();
     const auto deliver = [&emitter, &front_end, &stretch] {
-        emitter.load_address(host::rcx, &emitter.context.run.delivered.at(emitter.lane));
+        emitter.load_address(host::rcx, &emitter.context.run.delivered.at(emitter.clock));
         emitter.call_method(
             +[](FrontEnd& self, Ticks issue, Stretch& which, Stretch::Times& times) {
                 return self.deliver(issue, which, times);
@@ -147,7 +147,7 @@ void write_wait_for_delivery(Emitter& emitter, unsigned n)
 {
     EmittingTimer timer{emitter};
     sum_wait(emitter,
-             [&] { wait_for(timer.issue, emitter.context.run.delivered.at(emitter.lane)[n]); });
+             [&] { wait_for(timer.issue, emitter.context.run.delivered.at(emitter.clock)[n]); });
 }
 
 void write_timing(Emitter& emitter, const Instruction& instruction, Position position, u32 effects)
@@ -233,16 +233,16 @@ void write_for_baseline(Emitter& emitter, const Instruction& instruction, Positi
                                observed.clock().cursor, &baseline.addresses()[observed.place()])),
                            instruction.address.value);
 
-    const auto change_lane = [&](unsigned lane, std::int32_t bytes) {
+    const auto change_clock = [&](Clock clock, std::int32_t bytes) {
         store_clock(emitter);
         emitter.add(pinned::model, bytes);
         emitter.add(pinned::cursor, bytes);
-        emitter.lane = lane;
+        emitter.clock = clock;
         load_clock(emitter);
     };
-    change_lane(1, distance(&observed, &baseline.pipeline()));
+    change_clock(baseline_clock, distance(&observed, &baseline.pipeline()));
     write();
-    change_lane(0, distance(&baseline.pipeline(), &observed));
+    change_clock(observed_clock, distance(&baseline.pipeline(), &observed));
 }
 
 void load_clock(Emitter& emitter)

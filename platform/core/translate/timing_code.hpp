@@ -50,7 +50,7 @@ void jump_to_method(Emitter& out)
     out.jmp(host::rax);
 }
 
-/// If there is a baseline, emits `write` with the pinned registers on its lane. Before that, the
+/// If there is a baseline, emits `write` with the pinned registers on its clock. Before that, the
 /// baseline gets these effects and the instruction's address.
 void write_for_baseline(Emitter& emitter, const Instruction& instruction, Position position,
                         u32 effects, const std::function<void()>& write);

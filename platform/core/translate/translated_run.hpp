@@ -7,6 +7,9 @@
 
 namespace tracesim::x86 {
 
+/// Which pipeline a piece of translated code times an instruction on.
+enum Clock : u8 { observed_clock, baseline_clock, clock_count };
+
 /// The state of one entry into translated code, up to its exit.
 struct TranslatedRun {
     PendingFlags flags;
@@ -19,7 +22,7 @@ struct TranslatedRun {
     Pipeline::Cursor last_cursor = 0;  ///< No block starts that would take the cursor further.
     u64 context = 0;                   ///< A copy of BlockCache::context.
     u64 ring = 0;
-    std::array<Stretch::Times, 2> delivered{};  ///< By Emitter::lane.
+    std::array<Stretch::Times, clock_count> delivered{};
 
     /// For the branches that the tally lists. The number of one is this plus the steps in the
     /// cursor, and its cycle is `first_cycle` plus the pipeline's time, or with flat timing plus
@@ -34,6 +37,7 @@ struct TranslatedRun {
     bool has_ended = false;
     Pipeline::Cursor cursor = 0;  ///< At the entry, and then at the exit unless `has_ended`.
     u8* unlinked_jump = nullptr;  ///< The JMP that it left by, if that could lead to RIP directly.
+    u32 unlinked_line = 0;        ///< The Instruction::line of that jump.
 };
 
 /// How far the engine took an instruction.

@@ -60,8 +60,9 @@ Pipeline::Cursor TranslationCache::cursor_after(u64 steps) const
                                 : pipeline.cursor_after<false>(steps);
 }
 
-void TranslationCache::number_from(u64 instructions_retired)
+void TranslationCache::number_from(u64 instructions_retired, Ring traced_ring)
 {
+    run_.traced_ring = traced_ring;
     const Pipeline& pipeline = context_.pipeline;
     run_.first_instruction = instructions_retired - 1 - cursor_after(0) / sizeof(Ticks);
     run_.first_cycle =
@@ -77,7 +78,7 @@ const TranslatedRun& TranslationCache::run(const Block& block, u64 steps, Ticks 
     run_.last_cursor = cursor_after(steps);
     run_.context = context_.blocks.context();
     run_.ring = static_cast<u64>(context_.cpu.mmu.ring());
-    run_.traced_ring = context_.cpu.mmu.ring() == Ring::kernel ? Ring::kernel : Ring::user;
+
     run_.instruction = nullptr;
     run_.has_ended = false;
     buffer_->routines().enter(block.code);
@@ -85,7 +86,8 @@ const TranslatedRun& TranslationCache::run(const Block& block, u64 steps, Ticks 
     run_.flags.materialise(context_.cpu.registers.flags);
     if (u8* const jump = std::exchange(run_.unlinked_jump, nullptr)) {
         const Block* const target = context_.blocks.find_recent(context_.cpu.registers.rip);
-        if (target != nullptr && target->code != &no_host_code && !target->next_frame) {
+        if (target != nullptr && target->code != &no_host_code && !target->next_frame &&
+            share_a_page(target->first->line, run_.unlinked_line)) {
             buffer_->link(jump, target->code);
         }
     }

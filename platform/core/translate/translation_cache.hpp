@@ -62,7 +62,7 @@ public:
     const TranslatedRun& run(const Block& block, u64 steps, Ticks ticks);
 
     /// Call this before `run`, and during it whenever the engine has timed an instruction.
-    void number_from(u64 instructions_retired);
+    void number_from(u64 instructions_retired, Ring traced_ring);
 
     /// During `run`, lowers its `ticks`.
     void shorten_run(Ticks ticks) { run_.limit = std::min(run_.limit, ticks); }
@@ -70,13 +70,14 @@ public:
     /// The front end forgets that it has delivered `next`, and those behind it.
     void take_back(const Instruction* next)
     {
-        context_.pipeline.model().front_end().take_back(next, run_.delivered[0]);
+        context_.pipeline.model().front_end().take_back(next, run_.delivered[observed_clock]);
         if (context_.baseline != nullptr) {
-            context_.baseline->pipeline().model().front_end().take_back(next, run_.delivered[1]);
+            context_.baseline->pipeline().model().front_end().take_back(
+                next, run_.delivered[baseline_clock]);
         }
     }
 
-    /// During `run`, call this before a handler.
+    /// During `run`, call this before any code that may use floating point.
     void unload_guest_mxcsr()
     {
         if (run_.has_guest_mxcsr) {

@@ -89,7 +89,7 @@ def batching(bench, nops, result):
         result.require(3 <= ours[-1] <= 4, f"batching is 3 to 4 times cheaper at {period}")
     theirs = [single / batched for single, batched in BATCHING.values()]
     result.summaries["batching"] = (
-        f"Batching is {min(ours):.1f} to {max(ours):.1f} times cheaper here, and "
+        f"Batching is {min(ours):.2f} to {max(ours):.2f} times cheaper here, and "
         f"{min(theirs):.1f} to {max(theirs):.1f} times cheaper on silicon.\n"
     )
     result.tables["batching"] = table(

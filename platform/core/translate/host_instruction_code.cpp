@@ -33,7 +33,7 @@ bool is_self_contained(const Decoded& decoded)
            (hidden == 0 || hides_only_flags);
 }
 
-/// The nth operand is in the host's nth vector register, or in the nth of three general ones.
+/// The nth operand is in the host's nth vector register, or in the nth of four general ones.
 std::optional<asmjit::Operand> host_operand(const Decoded& decoded, unsigned n)
 {
     constexpr std::array general{host::rdx, host::r8, host::r9, host::rcx};
