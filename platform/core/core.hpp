@@ -2,11 +2,11 @@
 
 #include "model/retirement_interface.hpp"
 #include "model/types/cpuid.hpp"
-#include "platform/core/baseline_step.hpp"
 #include "platform/core/memory/mmu.hpp"
 #include "platform/core/state/fault.hpp"
 #include "platform/core/state/registers.hpp"
 #include "platform/core/state/system_registers.hpp"
+#include "platform/core/timing/baseline_step.hpp"
 
 #include <functional>
 #include <memory>

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "platform/core/baseline_pipeline.hpp"
 #include "platform/core/core.hpp"
 #include "platform/core/cpu/cpu.hpp"
 #include "platform/core/decode/block_cache.hpp"
@@ -8,6 +7,7 @@
 #include "platform/core/package.hpp"
 #include "platform/core/system/interrupts.hpp"
 #include "platform/core/system/page_walker.hpp"
+#include "platform/core/timing/baseline_pipeline.hpp"
 #include "platform/core/translate/translation_cache.hpp"
 
 #include <exception>
@@ -38,8 +38,9 @@ public:
     void watch_instructions(InstructionWatcher watcher);
     void start_baseline(bool wants_events, BaselineWatcher watcher)
     {
-        translations_.add_baseline(baseline_.emplace(timing_, cpu_.mmu, *package_, pipeline_,
-                                                     wants_events, std::move(watcher)));
+        translations_.add_baseline(baseline_.emplace(timing_, cpu_.mmu, package_->baseline_caches,
+                                                     package_->caches, pipeline_, wants_events,
+                                                     std::move(watcher)));
     }
     Cycles baseline_now() const { return baseline_ ? baseline_->now() : Cycles{}; }
     void watch_stream(StreamWatcher& watcher) { stream_ = &watcher; }

@@ -87,15 +87,15 @@ private:
 
     void write_instruction(const Instruction& instruction, const Decoded& decoded)
     {
-        if ((instruction.effects & Effects::executed) == 0) {
+        // Only the Accountant knows the aftermath of an instruction that is ordered.
+        if ((instruction.effects & Effects::executed) == 0 ||
+            (context_.sums_waits() && instruction.cost.ordering != Ordering::none)) {
             interpret_last(instruction);
             return;
         }
         ExitCode exits(out_, instruction, position_);
         MemoryCode memory(out_, instruction, exits);
-        if (context_.sums_waits() && instruction.cost.ordering != Ordering::none) {
-            interpret_last(instruction);  // Only the Accountant knows its aftermath.
-        } else if (is_jump_on_flags(decoded)) {
+        if (is_jump_on_flags(decoded)) {
             write_conditional_jump(instruction, condition_of(decoded));
         } else if (OperationCode(out_, flags_, memory, decoded).write()) {
             finish(instruction, instruction.effects | memory.effects());

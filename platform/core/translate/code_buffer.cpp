@@ -41,7 +41,7 @@ CodeBuffer::CodeBuffer(const TranslationContext& context, const Helpers& helpers
     void* const memory = mmap(near_our_code(), buffer_size, PROT_READ | PROT_WRITE | PROT_EXEC,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory != MAP_FAILED) {
-        madvise(memory, buffer_size / 2, MADV_HUGEPAGE);
+        madvise(memory, buffer_size, MADV_HUGEPAGE);
         start_ = static_cast<u8*>(memory);
         free_ = {start_, start_ + buffer_size / 2};
         place([&](Emitter& emitter) { write_routines(emitter, helpers, routines_); });

@@ -94,7 +94,7 @@ public:
     template <class T>
     host::Mem at(const T& object)
     {
-        return at(&object, sizeof(T));
+        return at(&object, sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
     }
 
     /// The same for an object that is `index` times `scale` bytes further on.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "platform/core/baseline_pipeline.hpp"
 #include "platform/core/decode/block_cache.hpp"
+#include "platform/core/timing/baseline_pipeline.hpp"
 #include "platform/core/timing/tally_builder.hpp"
 #include "platform/core/translate/translated_run.hpp"
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "platform/core/baseline_step.hpp"
-#include "platform/core/package.hpp"
+#include "platform/core/timing/baseline_step.hpp"
 #include "platform/core/timing/instruction_events.hpp"
 #include "platform/core/timing/pipeline.hpp"
 
@@ -11,14 +10,15 @@ namespace tracesim::x86 {
 /// the program again would not do, since it has side effects and has consumed its input.
 class BaselinePipeline {
 public:
-    BaselinePipeline(const TimingConfig& timing, const Mmu& mmu, Package& package,
-                     const Pipeline& observed, bool wants_events, BaselineWatcher watcher)
+    BaselinePipeline(const TimingConfig& timing, const Mmu& mmu, SharedCaches& caches,
+                     SharedCaches& observed_caches, const Pipeline& observed, bool wants_events,
+                     BaselineWatcher watcher)
         : is_flat_(timing.flat), wants_events_(wants_events),
           pipeline_(timing, effects_, mmu,
-                    {package.baseline_caches,
+                    {caches,
                      {},
-                     [this, &package, &observed](u64 line) {
-                         return on_own_clock(package.caches.last_transfer(line), observed.now());
+                     [this, &observed_caches, &observed](u64 line) {
+                         return on_own_clock(observed_caches.last_transfer(line), observed.now());
                      }}),
           watcher_(std::move(watcher))
     {
