@@ -57,7 +57,7 @@ public:
                                              : FlagCode::find_unseen(all);
         position_ = -static_cast<Position>(all.size());
         write_entry();
-        for (std::size_t n = 0; n < all.size(); ++n, ++position_) {
+        for (std::size_t n = 0; n < all.size() && !has_left_; ++n, ++position_) {
             flags_.set_unseen(unseen[n]);
             write_instruction(block_.first[n], all[n]);
         }
@@ -124,6 +124,7 @@ private:
     {
         flags_.materialise();
         call_handler(instruction, ~u32{0});
+        has_left_ = true;
         if (position_ == -1) {
             ExitCode(out_, instruction, position_).chain(std::nullopt);
         } else {
@@ -228,6 +229,7 @@ private:
     std::array<Stretch*, clock_count> stretch_{};
     FlagCode flags_;
     bool is_timed_;
+    bool has_left_ = false;  ///< No code would reach the rest of the block.
     Position position_ = 0;
 };
 

@@ -439,21 +439,35 @@ TEST(TranslatedCode, HandsOverNoMicroOpsOfInstructionsBehindAPortAccess)
     EXPECT_EQ(rig.units.totals[model::Event::micro_ops], 600U);
 }
 
-/// Adds `step` to EAX, ECX times, in two blocks of which the second is in the next page.
-void put_loop(Rig& rig, u64 page, u8 step)
+/// Adds `step` to EAX, ECX times, in two blocks of which the second starts at `second`.
+void put_loop(Rig& rig, u64 second, u8 step)
 {
-    rig.put(page - 4, Bytes{0xff, 0xc9, 0x78, 5, 0x83, 0xc0, step, 0xeb, 0xf7, 0x0f, 0x05});
+    rig.put(second - 4, Bytes{0xff, 0xc9, 0x78, 5, 0x83, 0xc0, step, 0xeb, 0xf7, 0x0f, 0x05});
 }
 
-u64 sum_of_loop(Rig& rig, u64 page)
+u64 sum_of_loop(Rig& rig, u64 second)
 {
     rig.core.registers()[x86::rax] = 0;
     rig.core.registers()[x86::rcx] = 1000;
-    rig.run_at(page - 4);
+    rig.run_at(second - 4);
     return rig.core.registers()[x86::rax];
 }
 
-TEST(TranslatedCode, FollowsAChangeOfTheBlockThatItJumpsTo)
+// Within a page, the first block's jump is linked straight to the second.
+TEST(TranslatedCode, FollowsAChangeOfABlockThatItIsLinkedTo)
+{
+    Rig rig;
+    put_loop(rig, 0x2100, 1);
+    EXPECT_EQ(sum_of_loop(rig, 0x2100), 1000U);
+    for (const u8 step : Bytes{3, 7}) {
+        rig.put(0x2102, Bytes{step});
+        EXPECT_EQ(sum_of_loop(rig, 0x2100), 1000U * step);
+    }
+    rig.core.set_breakpoints({{0x2103}});
+    EXPECT_EQ(sum_of_loop(rig, 0x2100), 7U);
+}
+
+TEST(TranslatedCode, FollowsAChangeOfABlockInTheNextPage)
 {
     Rig rig;
     put_loop(rig, 0x2000, 1);
