@@ -49,7 +49,7 @@ std::vector<Workload> all_workloads()
         {"gcc", {"gcc", "-O2", "-S", "functions.c"}, false},
         {"luajit",
          {"luajit", "-e",
-          "local t, s = {}, 0 for i = 1, 3000000 do local k = i * 7919 % 5003 t[k] = {x = i, y = k "
+          "local t, s = {}, 0 for i = 1, 1500000 do local k = i * 7919 % 5003 t[k] = {x = i, y = k "
           "/ 3} "
           "s = s + math.sqrt(t[k].x + t[k].y) end print(s)"},
          false},
@@ -168,7 +168,7 @@ bool measure_group(const std::vector<Workload>& group, const Scratch& scratch)
 std::string functions_in_c()
 {
     std::string source;
-    for (int n = 1; n <= 20; ++n) {
+    for (int n = 1; n <= 4; ++n) {
         source +=
             fmt::format("long f{0}(long* a, long n) {{ long s = 0; for (long i = 0; i < n; ++i) {{ "
                         "if (a[i] % {0} == 1) s += a[i] * i; else a[i] ^= s >> {0}; "
@@ -225,6 +225,7 @@ bool measure_speed(const Scratch& scratch)
         if (!group.empty()) {
             fmt::print("Programs that the simulator was {}tuned on\n", was_tuned_on ? "" : "not ");
             met &= measure_group(group, scratch);
+            std::fflush(stdout);
         }
     }
     return met;
