@@ -10,9 +10,7 @@
 
 namespace tracesim::x86 {
 
-/// A set-associative cache, or a TLB whose lines are pages, with LRU replacement. A `Tag` of 32
-/// bits tells apart all the lines of 256 GiB, in half as much of the host's caches.
-template <class Tag>
+/// A set-associative cache, or a TLB whose lines are pages, with LRU replacement.
 class Cache {
 public:
     explicit Cache(const CacheConfig& config)
@@ -23,11 +21,11 @@ public:
     /// Returns whether the line hit. After a miss, the line is filled.
     bool access(u64 line)
     {
-        Tag* const set = &newest(line);
-        Tag displaced = tag_of(line);
-        for (Tag& way : std::span(set, ways_)) {
+        u64* const set = &newest(line);
+        u64 displaced = line;
+        for (u64& way : std::span(set, ways_)) {
             std::swap(way, displaced);
-            if (displaced == tag_of(line)) {
+            if (displaced == line) {
                 return true;
             }
         }
@@ -37,7 +35,7 @@ public:
     /// Makes the newest line of this one's set the next to be replaced, once the set is full.
     void demote(u64 line)
     {
-        Tag* const set = &newest(line);
+        u64* const set = &newest(line);
         std::rotate(set, set + 1, std::find(set, set + ways_, empty));
     }
 
@@ -48,32 +46,28 @@ public:
 
     bool holds(u64 line)
     {
-        const Tag* const set = &newest(line);
-        return std::find(set, set + ways_, tag_of(line)) != set + ways_;
+        const u64* const set = &newest(line);
+        return std::find(set, set + ways_, line) != set + ways_;
     }
 
     /// Returns whether the line was there.
     bool evict(u64 line)
     {
-        Tag* const set = &newest(line);
-        Tag* const end = std::remove(set, set + ways_, tag_of(line));
+        u64* const set = &newest(line);
+        u64* const end = std::remove(set, set + ways_, line);
         std::fill(end, set + ways_, empty);
         return end != set + ways_;
     }
 
 private:
-    static constexpr Tag empty = ~Tag{0};
-
-    static Tag tag_of(u64 line) { return static_cast<Tag>(line); }
+    static constexpr u64 empty = ~u64{0};
 
     /// Returns the most recently used entry of the line's set.
-    Tag& newest(u64 line) { return entries_[set_of(line) * ways_]; }
+    u64& newest(u64 line) { return entries_[set_of(line) * ways_]; }
 
     u64 ways_;
     u64 sets_;
-    std::vector<Tag, HugePageAllocator<Tag>> entries_;  ///< Each set in order of use, newest first.
+    std::vector<u64, HugePageAllocator<u64>> entries_;  ///< Each set in order of use, newest first.
 };
-
-using LineCache = Cache<u32>;
 
 }  // namespace tracesim::x86

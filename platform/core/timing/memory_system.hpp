@@ -39,9 +39,8 @@ public:
     /// Returns when the store of the current instruction can retire, its operands being `ready`.
     [[gnu::always_inline]] Ticks store(Ticks ready, u32 size)
     {
-        const MemoryReference where = effects_.store;
-        stores_.record(where.physical, size, ready);
-        return try_hit<true>(where, size) != nullptr ? ready : store_slow(ready, size);
+        stores_.record(effects_.store.physical, size, ready);
+        return try_hit<true>(effects_.store, size) != nullptr ? ready : store_slow(ready, size);
     }
 
     /// Returns when the line, which has an instruction's last byte, reaches the front end.
@@ -91,7 +90,7 @@ private:
     /// The fast path: if the hints of both the TLB and the cache are right, records the hit and
     /// returns the line. Otherwise it returns null and changes nothing.
     template <bool writes>
-    const FirstLevelCache::Entry* try_hit(MemoryReference where, u32 size)
+    const FirstLevelCache::Entry* try_hit(const MemoryReference& where, u32 size)
     {
         const u64 page = tlbs_.page_of(where.linear);
         FirstLevelCache::Entry& translation = tlbs_.data_hint(page);

@@ -19,7 +19,7 @@ CoreCaches& SharedCaches::of_core(const TimingConfig& config)
 
 bool SharedCaches::read_l3(u64 line)
 {
-    LineCache& l3 = l3_.value();
+    Cache& l3 = l3_.value();
     if (l3.access(line)) {
         return true;
     }
@@ -34,7 +34,7 @@ bool SharedCaches::read_l3(u64 line)
 model::Snoop SharedCaches::snoop(const CoreCaches& asker, u64 line, bool for_writing)
 {
     unsigned holders = 0;  // A module counts once, and its cores are neighbours.
-    const LineCache* last_holder = nullptr;
+    const Cache* last_holder = nullptr;
     bool is_modified = false;
     for (CoreCaches& core : cores_) {
         const bool is_near = &core.l2 == &asker.l2;
@@ -76,7 +76,7 @@ void SharedCaches::flush(u64 line)
 
 // Set dueling. A few sets always use LRU, and a few bimodal insertion, under which a stream passes
 // through one way so that the older lines survive it. The rest do as the few with fewer misses.
-bool SharedCaches::inserts_as_oldest(LineCache& l3, u64 line)
+bool SharedCaches::inserts_as_oldest(Cache& l3, u64 line)
 {
     constexpr u64 leader_spacing = 64;
     constexpr int saturation = 512;

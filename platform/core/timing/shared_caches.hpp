@@ -13,7 +13,7 @@ namespace tracesim::x86 {
 
 /// The caches of one core, which its threads share.
 struct CoreCaches {
-    CoreCaches(const TimingConfig& config, LineCache& l2_of_module)
+    CoreCaches(const TimingConfig& config, Cache& l2_of_module)
         : seat(config.seat), l1_data(config.l1_data), l1_code(config.l1_code), l2(l2_of_module),
           written_back(config.l2)
     {
@@ -22,8 +22,8 @@ struct CoreCaches {
     model::Seat seat;
     FirstLevelCache l1_data;
     FirstLevelCache l1_code;
-    LineCache& l2;
-    LineCache written_back;  ///< The lines that L1 has left in L2 modified.
+    Cache& l2;
+    Cache written_back;  ///< The lines that L1 has left in L2 modified.
     /// The number of the last use of `l1_data`, as the thread that made it counts.
     const u64* uses = nullptr;
     Cycles reached;  ///< When the core's last turn ended.
@@ -60,11 +60,11 @@ public:
     void flush(u64 line);
 
 private:
-    bool inserts_as_oldest(LineCache& l3, u64 line);
+    bool inserts_as_oldest(Cache& l3, u64 line);
 
-    std::map<unsigned, LineCache> l2s_;
+    std::map<unsigned, Cache> l2s_;
     std::list<CoreCaches> cores_;
-    std::optional<LineCache> l3_;
+    std::optional<Cache> l3_;
     bool l3_is_adaptive_ = false;
     int lru_less_bimodal_misses_ = 0;
     u64 bimodal_insertions_ = 0;

@@ -57,9 +57,9 @@ private:
     const Mmu& mmu_;
     u64 address_space_ = 0;
     u64 last_code_page_ = ~u64{0};
-    Cache<u64> huge_;
+    Cache huge_;
     FirstLevelCache code_;
-    Cache<u64> second_level_;
+    Cache second_level_;
     FirstLevelCache data_;
 };
 

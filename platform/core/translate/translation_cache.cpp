@@ -78,7 +78,6 @@ const TranslatedRun& TranslationCache::run(const Block& block, u64 steps, Ticks 
     run_.last_cursor = cursor_after(steps);
     run_.context = context_.blocks.context();
     run_.ring = static_cast<u64>(context_.cpu.mmu.ring());
-
     run_.instruction = nullptr;
     run_.has_ended = false;
     buffer_->routines().enter(block.code);

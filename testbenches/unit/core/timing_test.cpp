@@ -3,6 +3,7 @@
 
 #include "model/profiles/core_parameters.hpp"
 #include "platform/core/timing/branch_predictor.hpp"
+#include "platform/core/timing/cache.hpp"
 #include "support/text/input_error.hpp"
 #include "testbenches/unit/core/rig.hpp"
 
@@ -78,6 +79,17 @@ TEST(Timing, AFlushedLineComesFromMemoryAgain)
     EXPECT_NEAR(rig.cycles_a_turn(*flush_and_chase, 1000), 220, 1);
     EXPECT_EQ(rig.units.totals[Event::loads], 1000U);
     EXPECT_EQ(rig.units.totals[Event::load_l3_misses], 1000U);
+}
+
+// Shared mappings lie above 1 TiB, and a ChampSim trace has linear addresses for physical ones.
+TEST(Timing, ACacheTellsApartLinesThatDifferOnlyInAHighBit)
+{
+    for (unsigned bit = 26; bit < 42; ++bit) {
+        x86::Cache cache({.lines = 64, .ways = 4});
+        EXPECT_FALSE(cache.access(5));
+        EXPECT_FALSE(cache.access(5 + (u64{1} << bit))) << "bit " << bit;
+        EXPECT_TRUE(cache.access(5));
+    }
 }
 
 TEST(Timing, ThePredictorCanBeMadeToForget)
